@@ -45,8 +45,13 @@ def test_the_settings_page_gives_each_setting_its_default_and_its_sentence(monke
     assert Settings(**defaults).model_dump() == Settings().model_dump()
 
 
+def reference(name):
+    """A reference page, with those that hold the routes and commands of one feature."""
+    return "".join(page.read_text() for page in DOCS.glob("*.md") if page.stem in (name, "alerts", "desk"))
+
+
 async def test_the_api_page_names_every_route_parameter_and_field(service):
-    schema, page = await service.get("/openapi.json"), (DOCS / "api.md").read_text()
+    schema, page = await service.get("/openapi.json"), reference("api")
     names = {field for each in schema["components"]["schemas"].values() for field in each["properties"]}
     for path, operations in schema["paths"].items():
         for method, operation in operations.items():
@@ -63,7 +68,7 @@ def commands(group, prefix="ripplecast"):
 
 
 def test_the_commands_page_names_every_command_and_option():
-    page = (DOCS / "commands.md").read_text()
+    page = reference("commands")
     for name, command in commands(typer.main.get_command(app)):
         assert name in page
         options = {option for each in command.params for option in each.opts if option.startswith("--")}

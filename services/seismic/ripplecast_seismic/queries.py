@@ -56,6 +56,9 @@ class CascadeQueries:
                 assessments[cascade_key] = Assessment(cascade, coverage)
         return assessments
 
+    def forecasts(self, assessments: Sequence[Assessment]) -> list[Forecast]:
+        return [self.present(each) for each in assessments]
+
     def present(self, assessment: Assessment) -> Forecast:
         return self.past(assessment, assessment.age) if assessment.has_strays else assessment.present()
 

@@ -18,8 +18,7 @@ from ripplecast.times import DAY, instant
 from ripplecast.worker import Assignment, Effects, Worker
 from ripplecast_seismic.checkpoint import SeismicCheckpoint
 from ripplecast_seismic.coverage import Coverage, check_partitions, read_coverage, write_coverage
-from ripplecast_seismic.queries import CascadeQueries
-from ripplecast_seismic.ranking import Ranking
+from ripplecast_seismic.scoring import Scorer
 from ripplecast_seismic.writer import CascadeWriter
 
 
@@ -30,7 +29,6 @@ def seismic_worker(backend: Backend) -> Worker:
 class SeismicHandler:
     def __init__(self, backend: Backend, assignment: Assignment) -> None:
         self.checkpoint = SeismicCheckpoint.load(assignment.stored)
-        self._store = backend.store
         self._settings = backend.settings
         self._partition = assignment.partition
         coverages = read_coverage(backend.store)
@@ -41,7 +39,7 @@ class SeismicHandler:
             horizon=self._settings.horizon,
         )
         self._writer = CascadeWriter(backend.store, self._partition, self.checkpoint.days)
-        self._ranking = Ranking(backend.store, self._partition)
+        self._scorer = Scorer(backend, self._partition)
         self._awaited: tuple[Stream, Span] | None = None
         self._reached = self.checkpoint.reflects
 
@@ -74,24 +72,19 @@ class SeismicHandler:
         self._coverage.silences, self._coverage.gaps = stream.silences, stream.gaps + checkpoint.gaps
         self._advance_coverage()
         writes = self._apply([], set())
+        messages: list[Message] = []
         if not writes:  # scoring reads the store, so it waits until nothing is expiring
-            self._rank(writes)
+            messages = self._scorer.score(self._coverage, writes)
             checkpoint.reflects = self._reached
         self._publish_coverage(writes)
-        return Effects(writes, [])
-
-    def _rank(self, writes: Writes) -> None:
-        if due := self._ranking.due(self.checkpoint.clock or 0.0):
-            queries = CascadeQueries(self._store, {self._partition: self._coverage})
-            assessed = {key: (each, queries.present(each)) for key, each in queries.assess(due).items()}
-            self._ranking.rescore(due, assessed, writes)
+        return Effects(writes, messages)
 
     def _apply(self, events: list[Event], erased: set[Key]) -> Writes:
         update = self._writer.apply(events, erased, self._coverage)
         if events:
             self.checkpoint.count(**update.counts)
         rankable = {key for key, cascade in update.changed.items() if cascade.seen >= EARLY_REPOSTS}
-        self._ranking.nominate(rankable | self._ranking.holds(update.removed), update.writes)
+        self._scorer.note(rankable, update.removed, update.writes)
         return update.writes
 
     def _advance_coverage(self) -> None:

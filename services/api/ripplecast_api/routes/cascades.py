@@ -12,15 +12,9 @@ from ripplecast_api.context import Shared
 from ripplecast_api.faults import faults
 from ripplecast_api.paths import ID
 from ripplecast_seismic.queries import CascadeQueries
-from ripplecast_seismic.ranking import MAX_LIMIT, Order
 
 router = APIRouter(tags=["cascades"])
 T = TypeVar("T")
-
-
-@dataclass
-class Ranking:
-    cascades: list[Forecast]
 
 
 @dataclass
@@ -39,14 +33,6 @@ Age = Annotated[
     Query(ge=0, allow_inf_nan=False, description="An age in seconds, or a duration such as `10m`."),
     BeforeValidator(_seconds),
 ]
-
-
-@router.get("/cascades")
-async def ranking(
-    context: Shared, sort: Order = "final_size", limit: Annotated[int, Query(ge=1, le=MAX_LIMIT)] = 100
-) -> Ranking:
-    """The top cascades, leaving out those that are too early to judge."""
-    return Ranking(await context.call(lambda: CascadeQueries(context.store).ranking(sort, limit)))
 
 
 @router.get(f"/cascades/{ID}/forecast", responses=faults(404))
