@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
-Topic = Literal["events", "reposts", "dead-letters"]
+Topic = Literal["events", "reposts", "dead-letters", "alerts"]
 
 
 class Span(NamedTuple):

@@ -38,6 +38,7 @@ class KafkaLog:
             "events": settings.events_topic or f"{settings.namespace}.events",
             "reposts": f"{settings.namespace}.reposts",
             "dead-letters": f"{settings.namespace}.dead-letters",
+            "alerts": f"{settings.namespace}.alerts",
         }
         self._partitions: dict[Topic, int] = {}
         self._producer: Any = None
@@ -149,6 +150,8 @@ class KafkaLog:
     async def _create(self, client: Any, topic: Topic) -> None:
         name, partitions = self._names[topic], self._settings.partitions
         config = {"retention.ms": str(int(self._settings.log_retention * 1000))}
+        if topic == "alerts":
+            partitions = 1  # they are few, and are read in order
         if topic == "dead-letters":
             partitions = 1
             config = {

@@ -74,9 +74,10 @@ class SqliteLog:
         return [Batch(0, values, list(range(position, end)), end)] if values else []
 
     def trim(self, topic: Topic, processed: int) -> None:
-        """Drop what is processed and past retention. Dead letters, which nothing reads, go with it."""
+        """Drop what is processed and past retention. The topics that no worker reads go with it."""
         self._trim(topic, processed, self._settings.log_retention)
         self._trim("dead-letters", self._span("dead-letters").end, self._settings.dead_letter_retention)
+        self._trim("alerts", self._span("alerts").end, self._settings.log_retention)
 
     def _trim(self, topic: Topic, processed: int, retention: float) -> None:
         budget = self._settings.embedded_log_megabytes * 2**20
