@@ -51,7 +51,7 @@ async def test_a_ranking_is_a_limited_list_of_forecasts(service, sort):
     await service.send(EVENTS)
     ranked = (await service.get("/cascades", sort=sort, limit=2))["cascades"]
     assert len(ranked) == 2
-    assert ranked[0] == await service.forecast("p4")
+    assert ranked[0] == await service.forecast("p4") | {"link": None, "sparkline": None}
 
 
 async def test_user_predictions_have_the_published_fields_and_come_likeliest_first(service):
@@ -77,7 +77,7 @@ async def test_a_what_if_with_the_users_who_were_active_is_the_prediction(servic
 
 
 async def test_every_route_answers_before_the_first_event(service):
-    assert await service.get("/cascades") == {"cascades": []}
+    assert await service.get("/cascades") == {"cascades": [], "next": None, "searched": None}
     assert await service.get("/dead-letters") == {"dead_letters": []}
     assert (await service.get("/activity"))["users"] == []
     assert (await service.get("/status"))["clock"] is None

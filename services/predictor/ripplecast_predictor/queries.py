@@ -8,9 +8,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from typing import Annotated
 
 import msgspec
 import numpy as np
+from xxhash import xxh3_64_digest
 
 from ripplecast.errors import Unavailable
 from ripplecast.settings import Settings
@@ -62,6 +64,21 @@ class UserPrediction:
     unknown_users: list[str] = field(default_factory=list)
     ready_at: datetime | None = None
     detail: str | None = None
+    next: str | None = None
+
+
+class Place(msgspec.Struct, array_like=True):
+    """How far a reader has come in one prediction."""
+
+    model: str
+    window_start: float
+    passed: Annotated[int, msgspec.Meta(ge=0)]
+    digest: bytes
+    """Of the users passed. Late events revise a prediction, and other users may then stand there."""
+
+
+Page = tuple[UserPrediction, Place | None]
+"""An answer, and where it stops if more users follow."""
 
 
 class _Answers:
@@ -71,6 +88,15 @@ class _Answers:
     @cached_property
     def places(self) -> dict[str, int]:
         return {user: place for place, user in enumerate(self.prediction.users)}
+
+    def places_of(self, users: Sequence[str]) -> Sequence[int]:
+        """Of those who are known, or of everyone if none is named."""
+        if users:
+            return sorted({self.places[user] for user in users if user in self.places})
+        return range(len(self.prediction.users))
+
+    def digest(self, places: Sequence[int]) -> bytes:
+        return xxh3_64_digest(msgspec.msgpack.encode([self.prediction.users[place] for place in places]))
 
 
 class UserQueries:
@@ -87,21 +113,34 @@ class UserQueries:
 
     def predict(
         self, model: str | None, limit: int, users: Sequence[str], window_start: float | None
-    ) -> UserPrediction | None:
+    ) -> Page | None:
         """None if `window_start` names a window whose prediction is not kept."""
         state = read_state(self._store)
         edition = state.edition(state.closed if window_start is None else window_start)
         if edition is None:
-            return _not_yet(model or state.default, state) if window_start is None else None
+            return (_not_yet(model or state.default, state), None) if window_start is None else None
         if model is None:
             model = state.default if state.default in edition.models else FIRST_DEFAULT
         if model not in edition.models:
-            return _untrained(model) if window_start is None else None
+            return (_untrained(model), None) if window_start is None else None
+        return _page(model, edition, self._published(model, edition), limit, users, 0)
+
+    def resume(self, place: Place, limit: int, users: Sequence[str]) -> Page | None:
+        """None if the prediction is no longer kept, or going on would skip or repeat someone."""
+        edition = read_state(self._store).edition(place.window_start)
+        if edition is None or place.model not in edition.models:
+            return None
+        answers = self._published(place.model, edition)
+        if answers.digest(answers.places_of(users)[: place.passed]) != place.digest:
+            return None
+        return _page(place.model, edition, answers, limit, users, place.passed)
+
+    def _published(self, model: str, edition: Edition) -> _Answers:
         revision, answers = self._answers.get(model, (b"", None))
         if answers is None or revision != edition.revision:
             answers = _Answers(read_prediction(self._store, prediction_name(model, edition.window_start)))
             self._answers[model] = edition.revision, answers
-        return _answer(model, edition, answers, limit, users)
+        return answers
 
     def what_if(
         self, model: str | None, limit: int, users: Sequence[str], active: Sequence[str]
@@ -175,14 +214,21 @@ def _vector(known: list[str], active: Sequence[str]) -> Flags:
     return vector
 
 
+def _page(
+    model: str, edition: Edition, answers: _Answers, limit: int, users: Sequence[str], passed: int
+) -> Page:
+    answer, end = _answer(model, edition, answers, limit, users, passed), passed + limit
+    if end >= answer.total:
+        return answer, None
+    return answer, Place(model, edition.window_start, end, answers.digest(answers.places_of(users)[:end]))
+
+
 def _answer(
-    model: str, edition: Edition, answers: _Answers, limit: int, users: Sequence[str]
+    model: str, edition: Edition, answers: _Answers, limit: int, users: Sequence[str], passed: int = 0
 ) -> UserPrediction:
-    prediction = answers.prediction
-    places: Sequence[int] = range(len(prediction.users))
-    if users:
-        places = sorted({answers.places[user] for user in users if user in answers.places})
-    chances = prediction.chances()[places[:limit]]
+    prediction, places = answers.prediction, answers.places_of(users)
+    listed = places[passed : passed + limit]
+    chances = prediction.chances()[listed]
     verdicts = chances >= np.float32(prediction.threshold)
     return UserPrediction(
         window_start=instant(edition.window_start),
@@ -193,7 +239,7 @@ def _answer(
         total=len(places),
         users=[
             UserChance(prediction.users[place], round(chance, 7), verdict)
-            for place, chance, verdict in zip(places, chances.tolist(), verdicts.tolist(), strict=False)
+            for place, chance, verdict in zip(listed, chances.tolist(), verdicts.tolist(), strict=True)
         ],
         unknown_users=[user for user in dict.fromkeys(users) if user not in answers.places],
         detail=_shortfall(model, len(prediction.users), edition.users),

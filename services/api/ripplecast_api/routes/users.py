@@ -4,21 +4,24 @@ from datetime import UTC, datetime
 from typing import Annotated, BinaryIO
 
 import msgspec
-from fastapi import APIRouter, HTTPException, Query, Request
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import AfterValidator
 
 from ripplecast.clock import read_stream
 from ripplecast_api.bodies import MEBIBYTE, spooled
 from ripplecast_api.context import Shared
+from ripplecast_api.cursors import EXPIRED, After, expired, read_cursor, write_cursor
+from ripplecast_api.export import ALSO_CSV, Format, csv_response
 from ripplecast_api.faults import faults
 from ripplecast_ingest.formats.records import MAX_COMMAS, has_too_many_values
 from ripplecast_ingest.queries import ActivityPage
 from ripplecast_predictor.published import SERVED
-from ripplecast_predictor.queries import UserPrediction
+from ripplecast_predictor.queries import Place, UserPrediction
 
 MAX_PAGE = 100_000
 MAX_WHAT_IF_BYTES = 16 * MEBIBYTE
 MAX_UNKNOWN_LISTED = 1000
+COLUMNS = ("user", "probability", "will_react", "model", "window_start", "window_end")
 
 router = APIRouter(tags=["users"])
 
@@ -53,7 +56,7 @@ Limit = Annotated[int, Query(ge=1, le=MAX_PAGE)]
 Chosen = Annotated[list[str], Query(default_factory=list, description="Only these users. It may repeat.")]
 
 
-@router.get("/predict/users", responses=faults(404))
+@router.get("/predict/users", response_model=UserPrediction, responses=faults(404) | ALSO_CSV | EXPIRED)
 async def predict(
     context: Shared,
     user: Chosen,
@@ -62,13 +65,29 @@ async def predict(
     window_start: Annotated[
         datetime | None, Query(description="An earlier window that is still kept.")
     ] = None,
-) -> UserPrediction:
+    after: After = "",
+    format: Format = "json",
+) -> UserPrediction | Response:
     """Who will react in the window that is now open, likeliest first."""
     start = window_start.replace(tzinfo=window_start.tzinfo or UTC).timestamp() if window_start else None
-    answer = await context.call(context.users.predict, model, limit, user, start)
-    if answer is None:
+    query = sorted(set(user))
+    if after:
+        place = read_cursor(after, query, Place)
+        if model not in (None, place.model) or start not in (None, place.window_start):
+            raise HTTPException(422, "after: the cursor is of another `model` or `window_start`")
+        if (page := await context.call(context.users.resume, place, limit, user)) is None:
+            raise expired("that prediction has since been revised or dropped")
+    elif (page := await context.call(context.users.predict, model, limit, user, start)) is None:
         raise HTTPException(404, "window_start: no prediction is kept for a window that starts then")
-    return answer
+    answer, reached = page
+    answer.next = write_cursor(reached, query) if reached else None
+    return answer if format == "json" else await context.call(_as_csv, answer, format)
+
+
+def _as_csv(answer: UserPrediction, format: str) -> Response:
+    shared = answer.model, answer.window_start, answer.window_end
+    rows = ((each.user, each.probability, each.will_react, *shared) for each in answer.users)
+    return csv_response("users", COLUMNS, rows, format, answer.next)
 
 
 @router.post("/predict/users", openapi_extra=_WHAT_IF_BODY, responses=faults(400, 408, 413, 415))
