@@ -10,6 +10,7 @@ from ripplecast.backend import Backend, open_backend
 from ripplecast.clock import read_stream
 from ripplecast.errors import RipplecastError, Stale
 from ripplecast.event_history import history_of
+from ripplecast.retraining import Inbox
 from ripplecast.settings import Settings
 from ripplecast_cli.follower_graph import read_follows
 from ripplecast_cli.reading import read_activity
@@ -20,7 +21,7 @@ from ripplecast_models.users.networks import USE_A_GRAPH
 from ripplecast_models.users.user_list import with_user_list
 from ripplecast_predictor.history import read_retained
 from ripplecast_predictor.published import TRAINED, read_state
-from ripplecast_predictor.trained import Inbox, Ledger, Trained
+from ripplecast_predictor.trained import Trained, UserLedger
 from ripplecast_predictor.training import train
 
 
@@ -69,7 +70,7 @@ class Trainer:
             predictor = read_state(backend.store)
             try:
                 trained.check_window(predictor.window)
-                Ledger(backend.store, self._model).publish(trained, predictor.closed)
+                UserLedger(backend.store, self._model).publish(trained, predictor.closed)
             except ModelError as error:
                 raise RipplecastError(f"--window: {error}") from error
             except Stale:

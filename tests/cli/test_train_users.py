@@ -5,10 +5,11 @@ from contextlib import closing
 
 import pytest
 
+from ripplecast.retraining import Inbox
 from ripplecast.store.redis import RedisStore
 from ripplecast.store.sqlite import SqliteStore
 from ripplecast_models.runtime import Session
-from ripplecast_predictor.trained import Inbox, Ledger, read_trained
+from ripplecast_predictor.trained import Trained, UserLedger, read_trained
 from tests.harness import json_lines, on_servers, pipeline
 from tests.predictor.test_habit_service import USERS, habit_answer, named, shifts
 
@@ -40,8 +41,10 @@ def test_with_servers_it_publishes_to_redis(command, log, kafka, redis_server):
     settings = on_servers(kafka, redis_server)
     assert command("train", "users", log, "--window", "6h", **settings).status == 0
     with closing(RedisStore(settings["redis"], settings["namespace"])) as store:
-        assert Session(read_trained(store, Ledger(store, "habit").state.file).onnx, "cpu").window_hours == 6
-        assert Ledger(store, "habit").state.file_windows == 40
+        assert (
+            Session(read_trained(store, UserLedger(store, "habit").state.file).onnx, "cpu").window_hours == 6
+        )
+        assert UserLedger(store, "habit").state.file_windows == 40
 
 
 def test_a_folder_in_use_is_reached_through_its_inbox(command, log, tmp_path):
@@ -49,7 +52,7 @@ def test_a_folder_in_use_is_reached_through_its_inbox(command, log, tmp_path):
     with closing(SqliteStore(tmp_path / "ripplecast-data" / "store.db")):
         assert "handed to the running service" in command("train", "users", log).err
         assert "asked to train" in command("train", "users").err
-    assert Session(inbox.read().onnx, "cpu").name == "habit" and inbox.request.exists()
+    assert Session(inbox.read(Trained).onnx, "cpu").name == "habit" and inbox.request.exists()
 
 
 def test_what_cannot_be_trained_is_refused_in_one_line(command, log, tmp_path):

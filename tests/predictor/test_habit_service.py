@@ -8,11 +8,13 @@ import pytest
 from onnx.helper import make_node
 from prometheus_client.parser import text_string_to_metric_families
 
+from ripplecast import retraining
 from ripplecast.checkpoints import Gap
 from ripplecast.errors import Stale
 from ripplecast.event_history import history_of
 from ripplecast.events import Event
 from ripplecast.keys import key
+from ripplecast.retraining import Inbox
 from ripplecast.settings import Settings
 from ripplecast.store.sqlite import SqliteStore
 from ripplecast_models.runtime import FEATURES, OUTPUT, Graph, Session, pack
@@ -24,7 +26,7 @@ from ripplecast_predictor.history import retained_slots
 from ripplecast_predictor.published import Edition, FilePointer, Scored, read_state
 from ripplecast_predictor.retrainer import Retrainer, is_due
 from ripplecast_predictor.scoring import best_model, score_closed
-from ripplecast_predictor.trained import Inbox, Ledger, Trained, TrainingState
+from ripplecast_predictor.trained import Trained, TrainingState, UserLedger
 from tests.harness import T0, json_lines, pipeline
 from tests.stored import stored_bytes
 
@@ -85,7 +87,7 @@ async def habit_answer(service):
 
 @pytest.fixture(autouse=True)
 def eager(monkeypatch):
-    monkeypatch.setattr(retrainer, "POLL_SECONDS", 0.05)
+    monkeypatch.setattr(retraining, "POLL_SECONDS", 0.05)
 
 
 async def test_a_new_install_trains_habit_and_prefers_it_once_it_has_done_best(storage):
@@ -113,7 +115,7 @@ async def test_a_new_install_trains_habit_and_prefers_it_once_it_has_done_best(s
 
 async def test_the_stored_stream_gives_the_answers_of_the_file_and_what_ifs_change_them(storage):
     async with pipeline(**storage) as service:
-        Ledger(service.backend.store, "habit").publish(trained(), None)
+        UserLedger(service.backend.store, "habit").publish(trained(), None)
         await service.send(shifts(0, 10))
         answer = await habit_answer(service)
         assert chances(answer) == pytest.approx(
@@ -129,7 +131,7 @@ async def test_the_stored_stream_gives_the_answers_of_the_file_and_what_ifs_chan
 
 
 async def test_an_erased_user_leaves_no_trace_in_habit(service):
-    Ledger(service.backend.store, "habit").publish(trained(), None)
+    UserLedger(service.backend.store, "habit").publish(trained(), None)
     for window in range(5):
         await service.send(shifts(window, window + 1))
     gone = USERS[0]
@@ -144,7 +146,7 @@ async def test_an_erased_user_leaves_no_trace_in_habit(service):
 
 async def test_scores_and_predictions_stay_bounded(tmp_path):
     async with pipeline(data=tmp_path, prediction_retention="1h", retrain_every="99d") as service:
-        Ledger(service.backend.store, "habit").publish(trained(), T0)
+        UserLedger(service.backend.store, "habit").publish(trained(), T0)
         for window in (0, 1, 2, 3, 15, 27, 28):
             await service.send(shifts(window, window + 1))
         state = read_state(service.backend.store)
@@ -170,7 +172,7 @@ async def test_a_prediction_is_scored_once_and_not_across_a_gap(service, gaps, s
 async def test_a_model_that_cannot_be_used_is_left_out(tmp_path, fault):
     onnx = trained().onnx[:-99] if fault == "corrupt" else trained().onnx
     async with pipeline(data=tmp_path, window="12h" if fault == "corrupt" else "6h") as service:
-        Ledger(service.backend.store, "habit").publish(Trained(onnx, WINDOW), None)
+        UserLedger(service.backend.store, "habit").publish(Trained(onnx, WINDOW), None)
         await service.send(shifts(0, 4))
         assert (await service.get("/status"))["models"]["users"] == ["mle", "mle-smooth"]
         assert (await service.get("/predict/users"))["users"]
@@ -181,9 +183,9 @@ async def test_the_running_service_takes_in_a_model_or_a_request_from_its_folder
     await service.send(shifts(0, 6))
     inbox.leave(trained())
     await habit_answer(service)
-    assert Ledger(store, "habit").state.file_windows == 12
+    assert UserLedger(store, "habit").state.file_windows == 12
     inbox.request.touch()
-    await until(lambda: asyncio.to_thread(lambda: Ledger(store, "habit").state.file_windows == 0))
+    await until(lambda: asyncio.to_thread(lambda: UserLedger(store, "habit").state.file_windows == 0))
     assert not inbox.model.exists() and not inbox.request.exists()
 
 
@@ -207,9 +209,9 @@ async def test_serving_goes_on_during_a_training_and_stopping_ends_it(tmp_path, 
         await until(lambda: asyncio.to_thread(began.exists))
         await service.send(shifts(16, 17))
         assert (await service.get("/predict/users"))["windows"] == 16
-        assert Ledger(service.backend.store, "habit").leased
+        assert UserLedger(service.backend.store, "habit").leased
     async with pipeline(workers=(), data=tmp_path) as stopped:
-        assert not Ledger(stopped.backend.store, "habit").leased
+        assert not UserLedger(stopped.backend.store, "habit").leased
 
 
 async def test_an_archive_that_has_outrun_the_predictor_costs_no_lease(tmp_path, monkeypatch):
@@ -225,14 +227,14 @@ async def test_an_archive_that_has_outrun_the_predictor_costs_no_lease(tmp_path,
 
         await until(read_to_the_end)
         await Retrainer(service.backend, "habit").turn()
-        assert Ledger(service.backend.store, "habit").state == TrainingState()
+        assert UserLedger(service.backend.store, "habit").state == TrainingState()
 
 
 def test_a_trainer_that_lost_its_lease_cannot_publish():
     store = SqliteStore()
-    slow = Ledger(store, "habit")
+    slow = UserLedger(store, "habit")
     slow.lease(0)
-    Ledger(store, "habit").lease(60)
+    UserLedger(store, "habit").lease(60)
     with pytest.raises(Stale):
         slow.publish(Trained(b"late", WINDOW), None)
 
@@ -271,7 +273,7 @@ async def test_a_file_that_loads_but_cannot_run_is_left_out(service):
         window_hours=12,
     )
     assert Session(narrow, "cpu").width == 1
-    Ledger(service.backend.store, "habit").publish(Trained(narrow, WINDOW), None)
+    UserLedger(service.backend.store, "habit").publish(Trained(narrow, WINDOW), None)
     await service.send(shifts(0, 4))
     assert (await service.get("/status"))["models"]["users"] == ["mle", "mle-smooth"]
 

@@ -15,7 +15,7 @@ from ripplecast_models.users import Training
 from ripplecast_predictor import retrainer
 from ripplecast_predictor import trained as trained_files
 from ripplecast_predictor.published import read_state
-from ripplecast_predictor.trained import Ledger, Trained, read_trained
+from ripplecast_predictor.trained import Trained, UserLedger, read_trained
 from ripplecast_predictor.training import train
 from tests.harness import T0, json_lines, on_servers, pipeline, run_command, separate_services
 from tests.predictor.test_habit_service import USERS, WINDOW, chances, history, shifts, until
@@ -33,7 +33,7 @@ def test_a_running_predictor_answers_with_twcrn18_afresh_across_a_close(tmp_path
     settings = on_servers(kafka, redis_server) | {"retrain": "none"}
     with separate_services(tmp_path, settings) as api:
         with closing(RedisStore(settings["redis"], settings["namespace"])) as store:
-            Ledger(store, "twcrn18").publish(quickly_trained("twcrn18", epochs=30), None)
+            UserLedger(store, "twcrn18").publish(quickly_trained("twcrn18", epochs=30), None)
         answers = []
         for events in (shifts(0, 16), shifts(16, 17)):
             api.http.post("/events?wait=true", content=json_lines(events))
@@ -65,11 +65,11 @@ async def test_twcrn18_is_trained_by_default_wherever_pytorch_is_installed(tmp_p
     async with pipeline(data=tmp_path) as service:
         await service.send(shifts(0, 16))
         await retrainer.Retrainer(service.backend, "twcrn18").turn()
-        assert Ledger(service.backend.store, "twcrn18").leased == installed
+        assert UserLedger(service.backend.store, "twcrn18").leased == installed
 
 
 async def test_a_network_says_whom_it_leaves_out_and_is_scored_on_everyone(service):
-    Ledger(service.backend.store, "twmn").publish(quickly_trained("twmn", users=6), None)
+    UserLedger(service.backend.store, "twmn").publish(quickly_trained("twmn", users=6), None)
     await service.send(shifts(0, 5))
     answer = await service.get("/predict/users", model="twmn")
     assert (len(answer["users"]), "covers 6 of the 24 users" in answer["detail"]) == (6, True)
@@ -78,7 +78,7 @@ async def test_a_network_says_whom_it_leaves_out_and_is_scored_on_everyone(servi
 
 
 async def test_an_erased_user_leaves_a_networks_answers_and_no_id_is_stored(service):
-    Ledger(service.backend.store, "twpn").publish(quickly_trained("twpn"), None)
+    UserLedger(service.backend.store, "twpn").publish(quickly_trained("twpn"), None)
     await service.send(shifts(0, 5))
     await service.http.delete(f"/users/{USERS[0]}")
     assert sorted(chances(await service.get("/predict/users", model="twpn"))) == USERS[1:]
@@ -93,10 +93,10 @@ async def test_the_old_model_keeps_serving_when_a_bad_one_is_published(service, 
         "another model": quickly_trained("twmn"),
         "another user list": Trained(good.onnx, WINDOW, users=good.users[8:]),
     }[fault]
-    Ledger(service.backend.store, "twpn").publish(good, None)
+    UserLedger(service.backend.store, "twpn").publish(good, None)
     await service.send(shifts(0, 5))
     before = await service.get("/predict/users", model="twpn")
-    Ledger(service.backend.store, "twpn").publish(bad, None)
+    UserLedger(service.backend.store, "twpn").publish(bad, None)
     await service.send(shifts(5, 8))
     after = await service.get("/predict/users", model="twpn")
     assert after["users"] == before["users"] and after["window_start"] > before["window_start"]
@@ -105,7 +105,7 @@ async def test_the_old_model_keeps_serving_when_a_bad_one_is_published(service, 
 def test_the_pointer_switches_last_and_no_chunk_is_left_behind(monkeypatch):
     monkeypatch.setattr(trained_files, "CHUNK_BYTES", 100)
     store, old, new = SqliteStore(), Trained(b"old" * 90, WINDOW), Trained(b"new" * 200, WINDOW)
-    Ledger(store, "twpn").publish(old, T0)
+    UserLedger(store, "twpn").publish(old, T0)
 
     def commit_until(left, *arguments):
         next(left)
@@ -114,11 +114,11 @@ def test_the_pointer_switches_last_and_no_chunk_is_left_behind(monkeypatch):
     for commits in range(8):
         store.commit = partial(commit_until, iter(range(commits)))
         with pytest.raises(StopIteration):
-            Ledger(store, "twpn").publish(new, T0)
-        assert read_trained(store, Ledger(store, "twpn").state.file) == old
+            UserLedger(store, "twpn").publish(new, T0)
+        assert read_trained(store, UserLedger(store, "twpn").state.file) == old
     del store.commit
-    Ledger(store, "twpn").publish(new, T0)
-    file = Ledger(store, "twpn").state.file
+    UserLedger(store, "twpn").publish(new, T0)
+    file = UserLedger(store, "twpn").state.file
     assert (read_trained(store, file), set(store.table("trained"))) == (new, set(file.fields))
 
 

@@ -1,43 +1,30 @@
-"""Trains a model on schedule: in a process of its own, and under a lease, so that one replica does it."""
+"""Decides when a user model is trained, and publishes it."""
 
 import asyncio
-import contextlib
-import os
-import pickle
-import sys
-from asyncio.subprocess import PIPE
 
 import msgspec
-from prometheus_client import Counter
 
+from ripplecast import retraining
 from ripplecast.backend import Backend
 from ripplecast.clock import read_stream
-from ripplecast.errors import RipplecastError, Stale, Unavailable
-from ripplecast.service import Service, logger
+from ripplecast.errors import RipplecastError
+from ripplecast.retraining import LEARNED, TRAININGS, Inbox, Retraining, child_command
+from ripplecast.service import logger
 from ripplecast.settings import Settings
-from ripplecast.times import HOUR
 from ripplecast_models.runtime import ModelError
-from ripplecast_models.users import NETWORKS, torch_installed
+from ripplecast_models.users import NETWORKS, History, torch_installed
 from ripplecast_predictor.history import read_retained
 from ripplecast_predictor.published import TRAINED, Edition, read_state
-from ripplecast_predictor.trained import Inbox, Ledger, Trained, TrainingState
+from ripplecast_predictor.trained import Trained, TrainingState, UserLedger
 
 FIRST_TRAINING_WINDOWS = 14
-LEASE_SECONDS = 600.0
-"""It is renewed while a training runs. It is also the wait after one that failed."""
-LONGEST_TRAINING = 6 * HOUR
-POLL_SECONDS = 1.0
-# -P keeps the working folder off the child's import path.
-COMMAND = [sys.executable, "-P", "-m", "ripplecast_predictor.training"]
-# OpenMP's threads wait on each other, so one that shares a core with the services stalls them all.
-_THREADS = {"OMP_NUM_THREADS": str(max((os.cpu_count() or 1) - 2, 1))}
-
-TRAININGS = Counter("ripplecast_trainings", "Trainings that ended.", ["model", "outcome"])
+COMMAND = child_command("ripplecast_predictor.training")
 
 
 def check_schedule(settings: Settings) -> None:
-    if not set(settings.retrained) <= set(TRAINED):
-        raise RipplecastError(f"bad setting RIPPLECAST_RETRAIN: choose from {', '.join(TRAINED)}, or none")
+    models = (*TRAINED, LEARNED)
+    if not set(settings.retrained) <= set(models):
+        raise RipplecastError(f"bad setting RIPPLECAST_RETRAIN: choose from {', '.join(models)}, or none")
 
 
 def is_due(state: TrainingState, edition: Edition, settings: Settings) -> bool:
@@ -51,100 +38,45 @@ def is_due(state: TrainingState, edition: Edition, settings: Settings) -> bool:
     return edition.window_start - state.published_at >= settings.retrain_every
 
 
-class Retrainer(Service):
+class Retrainer(Retraining):
     def __init__(self, backend: Backend, model: str) -> None:
-        super().__init__("retrainer", backend)
-        self._model = model
-        self._settings, self._store = backend.settings, backend.store
-        self._inbox = None if self._settings.redis else Inbox(self._settings.data, model)
+        super().__init__(backend, model)
         self._scheduled = model in self._settings.retrained and (model not in NETWORKS or torch_installed())
 
-    async def reset(self) -> None:
-        """Nothing is kept between turns."""
-
     async def turn(self) -> None:
-        await self.pause(POLL_SECONDS)
+        await self.pause(retraining.POLL_SECONDS)
         requested = self._inbox is not None and self._inbox.request.exists()
         delivered = self._inbox is not None and self._inbox.model.exists()
         if self.stopping.is_set() or not (self._scheduled or requested or delivered):
             return
         predictor = await asyncio.to_thread(read_state, self._store)
-        ledger = await asyncio.to_thread(Ledger, self._store, self._model)
+        ledger = await asyncio.to_thread(UserLedger, self._store, self._model)
         if self._inbox and delivered:
             await asyncio.to_thread(self._take_in, self._inbox, ledger, predictor.closed)
         if (edition := predictor.edition(predictor.closed)) is None:
             return
         due = self._scheduled and not ledger.leased and is_due(ledger.state, edition, self._settings)
-        if not (requested or due):
+        if not (requested or due) or (history := await self._history(edition.window_start)) is None:
             return
-        if (history := await self._pickled_history(edition.window_start)) is None:
-            return
-        try:
-            await asyncio.to_thread(ledger.lease, LEASE_SECONDS)
-        except Stale:
-            return  # another replica was quicker
-        if self._inbox:
-            self._inbox.request.unlink(missing_ok=True)
-        await self._retrain(ledger, history, edition.window_start)
+        work = self._model, history, self._settings.device
+        if trained := await self._train(ledger, COMMAND, work, Trained):
+            await asyncio.to_thread(ledger.publish, trained, edition.window_start)
+            TRAININGS.labels(self._model, "published").inc()
+            logger.info("%s is trained and published", self._model)
 
-    async def _pickled_history(self, close: float) -> bytes | None:
+    async def _history(self, close: float) -> History | None:
         """None if an archive is streaming in so fast that much of it has expired since `close`."""
         gaps = (await read_stream(self.backend)).gaps
         history = await asyncio.to_thread(read_retained, self._store, self._settings, close, gaps)
         clock = (await read_stream(self.backend)).clock or close
-        if clock - close > self._settings.prediction_step + self._settings.activity_retention / 4:
-            return None
-        return await asyncio.to_thread(pickle.dumps, (self._model, history, self._settings.device))
+        outrun = clock - close > self._settings.prediction_step + self._settings.activity_retention / 4
+        return None if outrun else history
 
-    def _take_in(self, inbox: Inbox, ledger: Ledger, clock: float | None) -> None:
+    def _take_in(self, inbox: Inbox, ledger: UserLedger, clock: float | None) -> None:
         try:
-            trained = inbox.read()
+            trained = inbox.read(Trained)
             trained.check_window(self._settings.window)
             ledger.publish(trained, clock)
         except (msgspec.DecodeError, ModelError) as error:
             logger.warning("%s is dropped: %s", inbox.model, error)
         inbox.model.unlink()
-
-    async def _retrain(self, ledger: Ledger, history: bytes, close: float) -> None:
-        training = asyncio.create_task(self._train(history))
-        stopped = asyncio.create_task(self.stopping.wait())
-        try:
-            while not (training.done() or stopped.done()):
-                await asyncio.wait(
-                    [training, stopped], timeout=LEASE_SECONDS / 3, return_when=asyncio.FIRST_COMPLETED
-                )
-                with contextlib.suppress(Unavailable):  # an outage need not cost the training
-                    await asyncio.to_thread(ledger.lease, LEASE_SECONDS)
-        finally:
-            training.cancel()
-            stopped.cancel()
-            await asyncio.wait([training])
-        if training.cancelled():
-            with contextlib.suppress(Stale, Unavailable):  # then the lease runs out by itself
-                await asyncio.to_thread(ledger.lease, 0)
-            return
-        try:
-            model = msgspec.msgpack.decode(training.result(), type=Trained)
-        except (ModelError, OSError, msgspec.DecodeError) as error:
-            TRAININGS.labels(self._model, "failed").inc()
-            logger.warning("%s was not trained: %s", self._model, str(error) or "out of time")
-            return
-        await asyncio.to_thread(ledger.publish, model, close)
-        TRAININGS.labels(self._model, "published").inc()
-        logger.info("%s is trained and published", self._model)
-
-    async def _train(self, history: bytes) -> bytes:
-        # Not in a session of its own: Linux shares the CPU between sessions without regard to niceness.
-        child = await asyncio.create_subprocess_exec(
-            *COMMAND, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=_THREADS | os.environ
-        )
-        try:
-            trained, complaints = await asyncio.wait_for(child.communicate(history), LONGEST_TRAINING)
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                child.kill()
-            await child.wait()
-        if child.returncode:
-            lines = complaints.decode(errors="replace").splitlines()
-            raise ModelError(lines[-1] if lines else f"its process ended with status {child.returncode}")
-        return trained

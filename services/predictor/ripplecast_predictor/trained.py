@@ -4,13 +4,11 @@ A file goes into the store a chunk at a time, and the pointer to it switches las
 """
 
 import os
-import time
-from pathlib import Path
 
 import msgspec
 
-from ripplecast.checkpoints import Versioned
 from ripplecast.errors import Unavailable
+from ripplecast.retraining import Leased, Ledger, ledger_cell
 from ripplecast.store import Store, Writes
 from ripplecast.times import HOUR
 from ripplecast_models.runtime import ModelError
@@ -35,32 +33,18 @@ class Trained(msgspec.Struct):
             )
 
 
-class TrainingState(Versioned):
+class TrainingState(Leased):
     file: FilePointer | None = None
     uploading: FilePointer | None = None
     window: float = 0.0
     file_windows: int = 0
     published_at: float | None = None
     """By the stream's clock."""
-    leased_until: float = 0.0
-    """By the wall clock."""
 
 
-class Ledger:
-    """One reading of a model's state. A change raises Stale if anyone else has made one since."""
-
+class UserLedger(Ledger[TrainingState]):
     def __init__(self, store: Store, model: str) -> None:
-        self._store, self._cell = store, _cell(model)
-        (self._stored,) = store.cells([self._cell])
-        self.state = TrainingState.load(self._stored)
-
-    @property
-    def leased(self) -> bool:
-        return time.time() < self.state.leased_until
-
-    def lease(self, seconds: float) -> None:
-        self.state.leased_until = time.time() + seconds
-        self._commit(Writes())
+        super().__init__(store, model, TrainingState)
 
     def publish(self, model: Trained, clock: float | None) -> None:
         """This ends any lease, and fences out its holder."""
@@ -78,14 +62,9 @@ class Ledger:
         )
         self._commit(_removal(replaced))
 
-    def _commit(self, writes: Writes) -> None:
-        value = self.state.dump_next()
-        self._store.commit(self._cell, self._stored, value, writes)
-        self._stored = value
-
 
 def published_files(store: Store) -> dict[str, FilePointer]:
-    states = map(TrainingState.load, store.cells([_cell(model) for model in TRAINED]))
+    states = map(TrainingState.load, store.cells([ledger_cell(model) for model in TRAINED]))
     return {model: state.file for model, state in zip(TRAINED, states, strict=True) if state.file}
 
 
@@ -98,28 +77,7 @@ def read_trained(store: Store, file: FilePointer) -> Trained:
     return msgspec.msgpack.decode(blob, type=Trained)
 
 
-def _cell(model: str) -> str:
-    return f"training:{model}"
-
-
 def _removal(file: FilePointer | None) -> Writes:
     writes = Writes()
     writes.removals[_FILES] = file.fields if file else []
     return writes
-
-
-class Inbox:
-    """Embedded storage admits one process, so a command reaches a running `serve` through its folder."""
-
-    def __init__(self, data: Path, model: str) -> None:
-        self.request = data / f"{model}.retrain"
-        """An empty file, which asks for training on the stored stream."""
-        self.model = data / f"{model}.trained"
-
-    def leave(self, model: Trained) -> None:
-        partial = self.model.with_suffix(f".{os.getpid()}")
-        partial.write_bytes(msgspec.msgpack.encode(model))
-        partial.replace(self.model)
-
-    def read(self) -> Trained:
-        return msgspec.msgpack.decode(self.model.read_bytes(), type=Trained)
