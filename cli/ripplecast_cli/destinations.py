@@ -29,6 +29,10 @@ class Receipt(msgspec.Struct):
 
 
 class Destination(Protocol):
+    @property
+    def name(self) -> str:
+        """Tells it from other destinations, and holds no secret."""
+
     async def send(self, events: list[Event]) -> Receipt:
         """Raises Unavailable where trying again may help."""
 
@@ -43,7 +47,8 @@ class _Busy(Unavailable):
 class _Service:
     def __init__(self, client: httpx.AsyncClient) -> None:
         self._client = client
-        self._name = client.base_url.netloc.decode()
+        self._host = client.base_url.netloc.decode()
+        self.name = str(client.base_url.copy_with(userinfo=b"", query=None)).rstrip("/")
         self._late_before: int | None = None
 
     async def send(self, events: list[Event]) -> Receipt:
@@ -53,7 +58,7 @@ class _Service:
         try:
             return msgspec.json.decode(response.content, type=Receipt)
         except msgspec.MsgspecError:
-            raise RipplecastError(f"{self._name} does not answer as Ripplecast does") from None
+            raise RipplecastError(f"{self._host} does not answer as Ripplecast does") from None
 
     async def settle(self) -> None:
         try:
@@ -77,18 +82,19 @@ class _Service:
         try:
             response = await self._client.post("events", content=body, params={"wait": wait})
         except httpx.TransportError as error:
-            raise Unavailable(f"cannot reach {self._name}: {error or type(error).__name__}") from error
+            raise Unavailable(f"cannot reach {self._host}: {error or type(error).__name__}") from error
         if response.is_success:
             return response
         if response.status_code == httpx.codes.UNAUTHORIZED:
-            raise RipplecastError(f"{self._name} wants its API token: set RIPPLECAST_TOKEN to it")
-        problem = f"{self._name} answered {response.status_code}: {response.text[:200]}"
+            raise RipplecastError(f"{self._host} wants its API token: set RIPPLECAST_TOKEN to it")
+        problem = f"{self._host} answered {response.status_code}: {response.text[:200]}"
         raise (_Busy if response.status_code in (429, 502, 503, 504) else RipplecastError)(problem)
 
 
 class _Kafka:
-    def __init__(self, publisher: Publisher) -> None:
+    def __init__(self, publisher: Publisher, settings: Settings) -> None:
         self._publisher = publisher
+        self.name = f"kafka://{settings.kafka}/{settings.events_topic or settings.namespace}"
 
     async def send(self, events: list[Event]) -> Receipt:
         await self._publisher.publish(Packet(events))
@@ -103,6 +109,7 @@ class Patient:
 
     def __init__(self, destination: Destination) -> None:
         self._destination = destination
+        self.name = destination.name
         self._has_answered = False
 
     async def send(self, events: list[Event]) -> Receipt:
@@ -136,7 +143,7 @@ async def open_destination(settings: Settings, url: str | None) -> AsyncIterator
         logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
         log = KafkaLog(settings)
         try:
-            yield Patient(_Kafka(Publisher(log)))
+            yield Patient(_Kafka(Publisher(log), settings))
         finally:
             await log.close()
         return

@@ -109,7 +109,9 @@ def test_a_pipe_of_json_lines_is_sent_as_it_arrives(following, observed):
     assert err.startswith(b"stdin line 10: ")
 
 
-def test_jetstream_is_followed_until_sigterm(following, observed):
+def test_jetstream_is_followed_until_sigterm(following, observed, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+
     def stream(connection):
         connection.send(encode(first_wire(POST, {"text": "hi"}, time_us=T0 * 10**6)), text=True)
         list(connection)  # until the client leaves
@@ -121,6 +123,7 @@ def test_jetstream_is_followed_until_sigterm(following, observed):
         process.terminate()
         out, err = process.communicate(timeout=60)
     assert (process.returncode, out.decode(), err) == (0, totals(1), b"")
+    assert len(list(tmp_path.glob("ripplecast/*.json"))) == 1
 
 
 async def test_speed_lets_no_event_out_before_its_time():

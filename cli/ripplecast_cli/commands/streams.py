@@ -26,12 +26,21 @@ def feed(
     start: Annotated[
         str | None, typer.Option(metavar="TIME", help="When a cascade table's posts were made.")
     ] = None,
+    backfill: Annotated[
+        float | None, duration_option("Start this far back in a Jetstream that has no stored cursor.")
+    ] = None,
+    cursors: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Folder of Jetstream cursors; ~/.local/state/ripplecast by default."
+        ),
+    ] = None,
 ) -> None:
     """Send events to a running service, or to Kafka. Files go in order of time."""
     from ripplecast.settings import load_settings
     from ripplecast_cli.feed import feed_sources
 
-    feed_sources(load_settings(), sources, url, speed, start)
+    feed_sources(load_settings(), sources, url, speed, start, backfill, cursors)
 
 
 @app.command()
