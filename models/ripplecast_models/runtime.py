@@ -14,6 +14,8 @@ import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper
 
+from ripplecast_models.errors import ModelError as ModelError
+
 # ONNX Runtime reads this when it is imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -36,17 +38,15 @@ ACTIVE = "active"
 FEATURES = "features"
 """The input of a model for anyone: float32[any number of users, features]."""
 OUTPUT = "probability"
+VALUES = "values"
+"""The output of a `Regressor`: float32[rows, outputs]."""
 
 _PROVIDERS = {"cuda": "CUDAExecutionProvider", "cpu": "CPUExecutionProvider"}
 _MAX_REASON_LENGTH = 400
 
 
-class ModelError(Exception):
-    """A model cannot be exported, loaded or run. The message is one line."""
-
-
 class Graph(NamedTuple):
-    """Nodes that lead from `input`, which has `width` users or features, to `OUTPUT`."""
+    """Nodes that lead from `input`, which has `width` users or features, to the output."""
 
     input: str
     width: int
@@ -59,10 +59,7 @@ class Session:
 
     def __init__(self, model: bytes, device: Device) -> None:
         self._session = _load(model, device)
-        metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
-        version = metadata.get("format_version")
-        if version != FORMAT_VERSION:
-            raise ModelError(f"the model's format version is {version!r}; only {FORMAT_VERSION!r} is known")
+        metadata = _read_metadata(self._session)
         try:
             self.name = metadata["name"]
             self.threshold = float(metadata["threshold"])
@@ -72,19 +69,25 @@ class Session:
         if not math.isfinite(self.threshold):
             raise ModelError(f"the model's threshold is {self.threshold}")
         self.input, self.width = _read_input(self._session)
-        # A changed weight is still valid ONNX, and would give wrong answers in silence.
-        if metadata.get("weights_crc32") != _weights_checksum(onnx.load_from_string(model).graph):
-            raise ModelError("the model is corrupt: its weights do not match their checksum")
+        _check_weights(model, metadata)
 
     def run(self, inputs: Input) -> NDArray[np.float32]:
         if inputs.shape[self.input == FEATURES :] != (self.width,):
             unit = "users" if self.input == ACTIVE else "features"
             raise ModelError(f"the model is for {self.width} {unit}, but the input has shape {inputs.shape}")
-        try:
-            probability: NDArray[np.float32] = self._session.run([OUTPUT], {self.input: inputs})[0]
-        except Exception as error:  # ONNX Runtime's exceptions share no narrower base.
-            raise ModelError(f"the model failed to run: {_one_line(error)}") from error
-        return probability
+        return _run(self._session, OUTPUT, {self.input: inputs})
+
+
+class Regressor:
+    """A loaded model file, which turns each row of features into a row of values."""
+
+    def __init__(self, model: bytes, device: Device) -> None:
+        self._session = _load(model, device)
+        self.metadata = _read_metadata(self._session)
+        _check_weights(model, self.metadata)
+
+    def run(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
+        return _run(self._session, VALUES, {FEATURES: features})
 
 
 def pack(source: Graph, *, name: str, threshold: float, window_hours: int) -> bytes:
@@ -98,20 +101,32 @@ def pack(source: Graph, *, name: str, threshold: float, window_hours: int) -> by
         [helper.make_tensor_value_info(OUTPUT, TensorProto.FLOAT, shape[:1])],
         source.weights,
     )
+    metadata = {"name": name, "threshold": repr(float(threshold)), "window_hours": str(window_hours)}
+    return _serialize(graph, metadata)
+
+
+def pack_regressor(source: Graph, outputs: int, metadata: dict[str, str]) -> bytes:
+    """Make the file that `Regressor` reads, from nodes that lead to `VALUES`."""
+    graph = helper.make_graph(
+        source.nodes,
+        "ripplecast",
+        [helper.make_tensor_value_info(source.input, TensorProto.FLOAT, ["rows", source.width])],
+        [helper.make_tensor_value_info(VALUES, TensorProto.FLOAT, ["rows", outputs])],
+        source.weights,
+    )
+    return _serialize(graph, metadata)
+
+
+def _serialize(graph: onnx.GraphProto, metadata: dict[str, str]) -> bytes:
     model = helper.make_model(
         graph,
         opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid(TREES_DOMAIN, TREES_OPSET)],
         ir_version=IR_VERSION,
         producer_name="ripplecast",
     )
-    metadata = {
-        "format_version": FORMAT_VERSION,
-        "name": name,
-        "threshold": repr(float(threshold)),
-        "window_hours": str(window_hours),
-        "weights_crc32": _weights_checksum(graph),
-    }
-    helper.set_model_props(model, metadata)
+    helper.set_model_props(
+        model, {"format_version": FORMAT_VERSION, **metadata, "weights_crc32": _weights_checksum(graph)}
+    )
     return bytes(model.SerializeToString())
 
 
@@ -167,6 +182,31 @@ def _load_cuda_libraries() -> str | None:
     with contextlib.redirect_stdout(io.StringIO()) as complaints:
         onnxruntime.preload_dlls()
     return next(iter(complaints.getvalue().splitlines()), None)
+
+
+def _run(session: onnxruntime.InferenceSession, output: str, inputs: dict[str, Input]) -> NDArray[np.float32]:
+    try:
+        values: NDArray[np.float32] = session.run([output], inputs)[0]
+    except Exception as error:  # ONNX Runtime's exceptions share no narrower base.
+        raise ModelError(f"the model failed to run: {_one_line(error)}") from error
+    return values
+
+
+def _read_metadata(session: onnxruntime.InferenceSession) -> dict[str, str]:
+    try:
+        metadata: dict[str, str] = session.get_modelmeta().custom_metadata_map
+    except UnicodeDecodeError as error:
+        raise ModelError("the model is corrupt: its metadata is not text") from error
+    version = metadata.get("format_version")
+    if version != FORMAT_VERSION:
+        raise ModelError(f"the model's format version is {version!r}; only {FORMAT_VERSION!r} is known")
+    return metadata
+
+
+def _check_weights(model: bytes, metadata: dict[str, str]) -> None:
+    """A changed weight is still valid ONNX, and would give wrong answers in silence."""
+    if metadata.get("weights_crc32") != _weights_checksum(onnx.load_from_string(model).graph):
+        raise ModelError("the model is corrupt: its weights do not match their checksum")
 
 
 def _read_input(session: onnxruntime.InferenceSession) -> tuple[str, int]:

@@ -1,8 +1,8 @@
 """SEISMIC's sums, compiled. Zhao, Erdogdu, He, Rajaraman and Leskovec, KDD 2015 (arXiv 1506.02594).
 
-Both kernels work on bins: rows that each stand for one or more reposts. With one repost to a row
-the sums are exact. Every compiled function stays in this file, because numba's cache does not
-notice edits to another one.
+The sums work on bins: rows that each stand for one or more reposts. With one repost to a row
+the sums are exact. No compiled function calls one in another file, because numba's cache does not
+notice edits there.
 """
 
 import math
@@ -23,7 +23,6 @@ COLUMNS = 5
 
 THETA = 0.2314843
 PLATEAU = 300.0
-DENSITY = 1 / (PLATEAU * (1 + 1 / THETA))
 MIN_WINDOW = 300.0
 MAX_WINDOW = 7200.0
 MIN_EVENTS_IN_WINDOW = 5
@@ -34,23 +33,36 @@ MAX_SHARE_NEAR_WINDOW = 1 / 96
 
 
 @njit(cache=True)
-def _reacted(delay: float) -> tuple[float, float]:
-    """Φ, the share of reactions that have come after `delay`, and its integral Ψ."""
+def _reacted(delay: float, theta: float, plateau: float) -> tuple[float, float]:
+    """Φ, the share of reactions that have come after `delay`, and its integral Ψ. `theta` is not 1."""
     if delay <= 0:
         return 0.0, 0.0
-    if delay <= PLATEAU:
-        return DENSITY * delay, DENSITY * delay * delay / 2
-    scale = DENSITY * PLATEAU / THETA
-    decay = (delay / PLATEAU) ** -THETA
-    tail = scale * (delay * decay - PLATEAU) / (1 - THETA)
-    return 1 - scale * decay, DENSITY * PLATEAU * PLATEAU / 2 + delay - PLATEAU - tail
+    density = 1 / (plateau * (1 + 1 / theta))
+    if delay <= plateau:
+        return density * delay, density * delay * delay / 2
+    scale = density * plateau / theta
+    decay = (delay / plateau) ** -theta
+    tail = scale * (delay * decay - plateau) / (1 - theta)
+    return 1 - scale * decay, density * plateau * plateau / 2 + delay - plateau - tail
 
 
 @njit(cache=True)
-def _exposure(delay: float, window: float) -> tuple[float, float]:
+def _exposure(delay: float, window: float, theta: float, plateau: float) -> tuple[float, float]:
     """One follower's exposure within the window, and still to come, `delay` after an event."""
-    share, integral = _reacted(delay)
-    return share - (integral - _reacted(delay - window)[1]) / window, 1 - share
+    share, integral = _reacted(delay, theta, plateau)
+    return share - (integral - _reacted(delay - window, theta, plateau)[1]) / window, 1 - share
+
+
+@njit(cache=True)
+def due(ages: Floats, ahead: Floats, horizon: float, theta: float, plateau: float) -> Floats:
+    """For each age, the share of all reactions to a post that come in each time `ahead`, by the horizon."""
+    shares = np.empty((len(ages), len(ahead)))
+    for row in range(len(ages)):
+        past = _reacted(ages[row], theta, plateau)[0]
+        for column in range(len(ahead)):
+            until = min(ages[row] + ahead[column], horizon)
+            shares[row, column] = max(_reacted(until, theta, plateau)[0] - past, 0.0)
+    return shares
 
 
 @njit(cache=True)
@@ -70,7 +82,13 @@ def _window(bins: Floats, posted: float, age: float) -> float:
 
 @njit(cache=True)
 def sums(
-    bins: Floats, posted: float, age: float, author_followers: float, longest_window: float
+    bins: Floats,
+    posted: float,
+    age: float,
+    author_followers: float,
+    longest_window: float,
+    theta: float,
+    plateau: float,
 ) -> tuple[float, float, float, float, float, float, float, float]:
     """The sums of a forecast at `age`, over bins that hold no later repost.
 
@@ -83,7 +101,7 @@ def sums(
         reach += bins[row, REACH]
     filler = reach / max(known, 1.0)
     window = max(min(_window(bins, posted, age), longest_window), 1e-9)
-    post_within, post_to_come = _exposure(age, window)
+    post_within, post_to_come = _exposure(age, window, theta, plateau)
     within, to_come = author_followers * post_within, author_followers * post_to_come
     recent = 0.0
     for row in range(len(bins)):
@@ -91,11 +109,11 @@ def sums(
         delay = age - max(bins[row, TIME] - posted, 0.0)
         recent += bins[row, COUNT] * max(1 - delay / window, 0.0)
         if bins[row, REACH] > 0:
-            now, later = _exposure(age - max(bins[row, REACH_TIME] - posted, 0.0), window)
+            now, later = _exposure(age - max(bins[row, REACH_TIME] - posted, 0.0), window, theta, plateau)
             within += bins[row, REACH] * now
             to_come += bins[row, REACH] * later
         if bins[row, UNKNOWN] > 0 and filler > 0:
-            now, later = _exposure(delay, window)
+            now, later = _exposure(delay, window, theta, plateau)
             within += bins[row, UNKNOWN] * filler * now
             to_come += bins[row, UNKNOWN] * filler * later
     return window, recent, within, to_come, post_within, post_to_come, known, reach + author_followers

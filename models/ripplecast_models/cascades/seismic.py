@@ -15,6 +15,18 @@ ALPHA_AGES = tuple(60.0 * minutes for minutes in (5, 10, 15, 20, 30, 60, 120, 18
 ALPHAS = (0.389, 0.803, 0.772, 0.709, 0.680, 0.562, 0.454, 0.378, 0.352, 0.326)
 
 
+class Constants(NamedTuple):
+    """The reaction time's kernel, and α at two or more rising ages."""
+
+    theta: float
+    plateau: float
+    ages: tuple[float, ...]
+    alphas: tuple[float, ...]
+
+
+PAPER = Constants(kernel.THETA, kernel.PLATEAU, ALPHA_AGES, ALPHAS)
+
+
 class Estimate(NamedTuple):
     """What SEISMIC expects of a cascade. The last three need follower counts."""
 
@@ -43,13 +55,21 @@ def estimate(
     author_followers: float | None,
     horizon: float,
     watched: float = math.inf,
+    constants: Constants = PAPER,
 ) -> Estimate:
     """Forecast at `age` from the bins of `reposts` reposts. Rates use only the last `watched` seconds."""
     age = age if age >= SHORTEST_AGE else 0.0
+    theta, plateau, ages, alphas = constants
     window, recent, within, to_come, post_within, post_to_come, known, reach = kernel.sums(
-        bins, float(posted), float(age), float(author_followers or 0), max(watched, kernel.MIN_WINDOW)
+        bins,
+        float(posted),
+        float(age),
+        float(author_followers or 0),
+        max(watched, kernel.MIN_WINDOW),
+        theta,
+        plateau,
     )
-    alpha = _alpha(age)
+    alpha = _alpha(age, ages, alphas)
     scale = alpha * _damping(age, horizon)
     by_time = recent * post_to_come / post_within if post_within > 0 else 0.0
     lived = min(age, window)
@@ -65,10 +85,10 @@ def estimate(
     return Estimate(scale * guarded, rate, infectiousness, first_generation, unguarded)
 
 
-def _alpha(age: float) -> float:
-    after = min(max(bisect(ALPHA_AGES, age), 1), len(ALPHAS) - 1)
-    along = (age - ALPHA_AGES[after - 1]) / (ALPHA_AGES[after] - ALPHA_AGES[after - 1])
-    return ALPHAS[after - 1] + (ALPHAS[after] - ALPHAS[after - 1]) * min(max(along, 0.0), 1.0)
+def _alpha(age: float, ages: tuple[float, ...], alphas: tuple[float, ...]) -> float:
+    after = min(max(bisect(ages, age), 1), len(alphas) - 1)
+    along = (age - ages[after - 1]) / (ages[after] - ages[after - 1])
+    return alphas[after - 1] + (alphas[after] - alphas[after - 1]) * min(max(along, 0.0), 1.0)
 
 
 def _damping(age: float, horizon: float) -> float:

@@ -1,0 +1,39 @@
+"""How good forecasts of final size are. A forecast that is NaN or infinite is no prediction."""
+
+import numpy as np
+
+from ripplecast_models.cascades.kernel import Floats
+
+LARGEST_K = 100
+
+
+def percentage_errors(forecast: Floats, actual: Floats) -> Floats:
+    """As fractions. No prediction is an infinite error."""
+    return np.where(np.isfinite(forecast), np.abs(forecast - actual) / actual, np.inf)
+
+
+def percentile(errors: Floats, share: float) -> float:
+    ordered, rank = np.sort(errors), share * (len(errors) - 1)
+    below, above = float(ordered[int(rank)]), float(ordered[int(np.ceil(rank))])
+    # NumPy's own gives NaN beside an infinite error.
+    return above if above == np.inf else below + (above - below) * (rank % 1)
+
+
+def top_k(cascades: int) -> int:
+    """A tenth of the cascades, within limits."""
+    return min(max(cascades // 10, 1), LARGEST_K)
+
+
+def top_k_coverage(forecast: Floats, actual: Floats) -> float:
+    """The share of the true top k in the forecast top k. Tied forecasts share the places left to them."""
+    k = top_k(len(actual))
+    forecast = np.where(np.isfinite(forecast), forecast, -1.0)
+    is_top, cut = actual >= np.sort(actual)[-k], np.sort(forecast)[-k]
+    above = forecast > cut
+    return float((is_top[above].sum() + (k - above.sum()) * is_top[forecast == cut].mean()) / k)
+
+
+def interval_coverage(low: Floats, high: Floats, actual: Floats) -> float | None:
+    """Among the cascades that have an interval."""
+    given = ~np.isnan(low)
+    return float(((low <= actual) & (actual <= high))[given].mean()) if given.any() else None
