@@ -149,7 +149,7 @@ def _check(model: CascadeModel) -> None:
     theta, plateau, ages, alphas = model.constants or PAPER
     in_range = all(0 <= number < math.inf for number in (theta, plateau, *ages, *alphas))
     rising = len(ages) == len(alphas) >= 2 and list(ages) == sorted(set(ages))
-    if not (in_range and rising and theta not in (0, 1) and plateau > 0):
+    if not (in_range and rising and 0 < theta < 1 and plateau > 0):
         raise ModelError("the model is corrupt: its kernel or α is out of range")
 
 

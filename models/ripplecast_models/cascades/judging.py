@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ripplecast_models.cascades import metrics
-from ripplecast_models.cascades.examples import STRATA, Example, Ints, matured, stratum_of
+from ripplecast_models.cascades.examples import STRATA, Example, matured, stratum_of
 from ripplecast_models.cascades.forecaster import Forecaster
 from ripplecast_models.cascades.kernel import Floats
 from ripplecast_models.cascades.moments import FINAL, Moment, replay
@@ -22,7 +22,6 @@ STANDARD_ERRORS = 2.0
 STRATUM_SLACK = 0.03, 1.25
 """A stratum's median error may be this much worse, added and then multiplied."""
 TOP_K_SLACK = 0.05
-WORST_ERROR = math.log(10)
 NO_GROWTH = 0.01
 
 
@@ -80,24 +79,14 @@ def score(forecaster: Forecaster, examples: Sequence[Example]) -> Report:
         )
 
     cascades, cascade = np.unique(cases.example, return_inverse=True)
-    weights = _weights(strata)
+    weights = metrics.stratum_weights(strata)
     return Report(
         len(cascades),
         {int(ages[slot]): row(cases.slot == slot) for slot in np.unique(cases.slot)},
         {STRATA[stratum]: row(strata == stratum) for stratum in np.unique(strata)},
-        np.bincount(cascade % GROUPS, weights * _log_errors(forecast, actual), GROUPS).tolist(),
-        float(weights @ _log_errors(cases.observed.astype(np.float64), actual)),
+        np.bincount(cascade % GROUPS, weights * metrics.log_errors(forecast, actual), GROUPS).tolist(),
+        float(weights @ metrics.log_errors(cases.observed.astype(np.float64), actual)),
     )
-
-
-def _weights(strata: Ints) -> Floats:
-    """Each stratum counts alike, except that a nearly empty one counts for less."""
-    weights = 1 / np.maximum(np.bincount(strata), 2 * FEWEST_IN_STRATUM)[strata]
-    return np.asarray(weights / weights.sum())
-
-
-def _log_errors(forecast: Floats, actual: Floats) -> Floats:
-    return np.minimum(np.abs(np.log(forecast / actual)), WORST_ERROR)
 
 
 def beats(challenger: Report, incumbent: Report) -> bool:

@@ -1,10 +1,15 @@
 """How good forecasts of final size are. A forecast that is NaN or infinite is no prediction."""
 
+import math
+
 import numpy as np
 
+from ripplecast_models.cascades.examples import Ints
 from ripplecast_models.cascades.kernel import Floats
 
 LARGEST_K = 100
+WORST_LOG_ERROR = math.log(10)
+FULL_STRATUM = 40
 
 
 def percentage_errors(forecast: Floats, actual: Floats) -> Floats:
@@ -37,3 +42,13 @@ def interval_coverage(low: Floats, high: Floats, actual: Floats) -> float | None
     """Among the cascades that have an interval."""
     given = ~np.isnan(low)
     return float(((low <= actual) & (actual <= high))[given].mean()) if given.any() else None
+
+
+def log_errors(forecast: Floats, actual: Floats) -> Floats:
+    return np.minimum(np.abs(np.log(forecast / actual)), WORST_LOG_ERROR)
+
+
+def stratum_weights(strata: Ints) -> Floats:
+    """Weights that sum to 1. Each stratum counts alike, except that a nearly empty one counts for less."""
+    weights = 1 / np.maximum(np.bincount(strata), FULL_STRATUM)[strata]
+    return np.asarray(weights / weights.sum())

@@ -95,7 +95,8 @@ def life_ages(places: Floats, horizon: float) -> Floats:
     """The ages at places from 0 to 1 in a cascade's life: close together at first, and again at the end."""
     start, end, lowest, highest = _life_scale(horizon)
     odds = np.exp(lowest + (highest - lowest) * places)
-    return np.clip((odds * end - start) / (1 + odds), 0.0, horizon)
+    ages: Floats = np.clip((odds * end - start) / (1 + odds), 0.0, horizon)
+    return ages
 
 
 def life_places(ages: Floats, horizon: float) -> Floats:
