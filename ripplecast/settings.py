@@ -1,5 +1,6 @@
 """Every setting. Each is read from the environment variable `RIPPLECAST_<NAME>`."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -8,6 +9,7 @@ from pydantic import (
     BeforeValidator,
     Field,
     FilePath,
+    HttpUrl,
     SecretStr,
     ValidationError,
     model_validator,
@@ -16,6 +18,9 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from ripplecast.errors import RipplecastError
 from ripplecast.times import DAY, DEFAULT_HORIZON, HOUR, MINUTE, parse_duration
+
+MAX_WEBHOOKS = 16
+_WEBHOOK = re.compile(r"(?:([A-Za-z0-9_-]{1,40})=)?(https?://\S+)")
 
 
 def _seconds(value: object) -> object:
@@ -26,6 +31,29 @@ def _fits_a_header(token: SecretStr) -> SecretStr:
     if not all("!" <= character <= "~" for character in token.get_secret_value()):
         raise ValueError("use only ASCII letters, digits and punctuation, with no spaces")
     return token
+
+
+def _webhook_urls(webhooks: SecretStr) -> dict[str, SecretStr]:
+    """No message may quote any part of the setting."""
+    urls: dict[str, SecretStr] = {}
+    for number, entry in enumerate(webhooks.get_secret_value().split(","), 1):
+        match = _WEBHOOK.fullmatch(entry.strip())
+        try:
+            url = str(HttpUrl(match[2] if match else ""))
+        except ValidationError:
+            raise ValueError(f"write entry {number} as name=https://host/path, with commas between") from None
+        name = (match and match[1]) or "default"
+        if name in urls or name == "topic":
+            raise ValueError(f"entry {number} needs a name of its own, other than `topic`")
+        urls[name] = SecretStr(url)
+    if len(urls) > MAX_WEBHOOKS:
+        raise ValueError(f"give at most {MAX_WEBHOOKS}")
+    return urls
+
+
+def _names_webhooks(webhooks: SecretStr) -> SecretStr:
+    _webhook_urls(webhooks)
+    return webhooks
 
 
 Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0, le=36_500 * DAY)]
@@ -50,6 +78,8 @@ class Settings(BaseSettings):
     """The time between their trainings, by the stream's clock."""
     device: Literal["auto", "cuda", "cpu"] = "auto"
     """Where models run: `auto` takes CUDA where it works, and `cuda` fails at start-up where it does not."""
+    webhooks: Annotated[SecretStr, AfterValidator(_names_webhooks)] | None = None
+    """Slack-compatible webhooks for alerts, as `name=URL,name=URL`; one URL alone is named `default`."""
 
     data: Path = Path("ripplecast-data")
     """The folder of embedded storage."""
@@ -114,6 +144,10 @@ class Settings(BaseSettings):
     @property
     def retrained(self) -> list[str]:
         return [] if self.retrain == "none" else [model.strip() for model in self.retrain.split(",")]
+
+    @property
+    def webhook_urls(self) -> dict[str, SecretStr]:
+        return _webhook_urls(self.webhooks) if self.webhooks else {}
 
     @property
     def cascade_lifetime(self) -> float:

@@ -17,11 +17,13 @@ from ripplecast.backend import Backend, open_backend
 from ripplecast.errors import RipplecastError
 from ripplecast.service import Service, logger
 from ripplecast.settings import Settings
+from ripplecast_api.alert_stream import end_streams
 from ripplecast_api.app import create_app, create_probe_app
 from ripplecast_api.guard import require_token_beyond_loopback
 from ripplecast_cli.terminal import tune_for_batches
 from ripplecast_ingest.worker import ingest_worker
 from ripplecast_predictor.worker import Predictor
+from ripplecast_seismic.alerts.delivery import delivery_services
 from ripplecast_seismic.worker import seismic_worker
 
 WORKERS: dict[str, Callable[[Backend], Service]] = {
@@ -59,7 +61,10 @@ async def _host(
 
     async with open_backend(settings) as backend:
         services = [WORKERS[name](backend) for name in names if name in WORKERS]
-        server = _Server(create_app(backend, services) if "api" in names else create_probe_app(services))
+        if "seismic" in names:
+            services += delivery_services(backend)
+        app = create_app(backend, services) if "api" in names else create_probe_app(services)
+        server = _Server(app)
         gc.freeze()
         working = [asyncio.create_task(service.run()) for service in services]
         ready = asyncio.Event()
@@ -70,6 +75,7 @@ async def _host(
 
         # Requests in hand finish first, since some are waiting on the workers.
         feeding.cancel()
+        end_streams(app)
         server.should_exit = True
         ready.set()
         await asyncio.wait([serving])
