@@ -72,8 +72,8 @@ class Settings(BaseSettings):
     """The time between predictions, in whole hours up to the window; the window if unset."""
     horizon: Duration = DEFAULT_HORIZON
     """The age at which a cascade's size is final."""
-    retrain: str = "habit,twcrn18"
-    """The user models that the service trains by itself, or `none`; networks need PyTorch."""
+    retrain: str = "habit,twcrn18,learned"
+    """What the service trains by itself, or `none`: user models (networks need PyTorch) and `learned`."""
     retrain_every: Duration = DAY
     """The time between their trainings, by the stream's clock."""
     device: Literal["auto", "cuda", "cpu"] = "auto"

@@ -37,6 +37,11 @@ Source = Callable[[Backend], AsyncIterator[None]]
 """Publishes events beside the services. HTTP is served from when it first yields."""
 
 
+def beside_seismic(backend: Backend) -> list[Service]:
+    """The loops that share a process with each seismic worker."""
+    return [*delivery_services(backend)]
+
+
 def host_services(settings: Settings, names: Collection[str], source: Source | None = None) -> None:
     if "api" in names:
         require_token_beyond_loopback(settings)
@@ -62,7 +67,7 @@ async def _host(
     async with open_backend(settings) as backend:
         services = [WORKERS[name](backend) for name in names if name in WORKERS]
         if "seismic" in names:
-            services += delivery_services(backend)
+            services += beside_seismic(backend)
         app = create_app(backend, services) if "api" in names else create_probe_app(services)
         server = _Server(app)
         gc.freeze()
