@@ -12,7 +12,7 @@ from ripplecast_api.context import Context
 from ripplecast_api.faults import faults, handle_faults
 from ripplecast_api.guard import Guard
 from ripplecast_api.metrics import TimeRequests
-from ripplecast_api.routes import cascades, events, ranking, status, users
+from ripplecast_api.routes import alerts, cascades, events, ranking, status, users
 from ripplecast_api.routes.probes import probes
 
 
@@ -27,7 +27,7 @@ def create_app(backend: Backend, services: Sequence[Service] = ()) -> FastAPI:
     app.state.context = context = Context(backend)
     # Guard checks the token. This only gives the docs page a place to enter it.
     security = [Depends(HTTPBearer(auto_error=False))] if backend.settings.token else []
-    for module in (events, ranking, cascades, users, status):
+    for module in (events, alerts, ranking, cascades, users, status):
         app.include_router(module.router, dependencies=security, responses=faults(401, 403, 422, 503))
     app.include_router(probes(services, context))
 
