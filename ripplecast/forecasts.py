@@ -1,7 +1,7 @@
 """The forecast that users see, and the Python function that gives one from arrays."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
@@ -10,13 +10,23 @@ from numpy.typing import ArrayLike
 
 from ripplecast.times import DEFAULT_HORIZON, HOUR, parse_duration
 from ripplecast_models.cascades.bins import NO_BINS, with_reposts
+from ripplecast_models.cascades.forecaster import AHEAD, CascadeModel, Forecaster, Moment, Outlook
 from ripplecast_models.cascades.kernel import Floats
-from ripplecast_models.cascades.seismic import Estimate, estimate
 
 EARLY_AGE = 60
 EARLY_REPOSTS = 3
 
 State = Literal["early", "growing", "supercritical", "finished"]
+
+
+@dataclass(slots=True)
+class Ahead:
+    """The size expected `seconds` from now, or at the horizon if that is sooner, with its 80% interval."""
+
+    seconds: float
+    size: float
+    low: float | None
+    high: float | None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -31,6 +41,8 @@ class Forecast:
     final_size: float
     low: float | None = None
     high: float | None = None
+    ahead: list[Ahead] = field(default_factory=list)
+    probability_above: float | None = None
     state: State
     partial: bool = False
     infectiousness: float | None
@@ -41,31 +53,53 @@ class Forecast:
     text: str | None = None
     simulated: bool = False
 
-    def __getitem__(self, field: str) -> Any:
+    def __getitem__(self, name: str) -> Any:
         """Fields can be read as they are from the REST API's JSON."""
-        return getattr(self, field)
+        return getattr(self, name)
 
 
 def report(
-    expected: Estimate, age: float, horizon: float, seen: int, observed: int, sampling: float = 1.0
+    outlook: Outlook, age: float, horizon: float, seen: int, observed: int, sampling: float = 1.0
 ) -> Forecast:
-    """The forecast for an estimate. Each repost seen stands for `sampling` real ones."""
+    """The forecast for a model's outlook. Each repost seen stands for `sampling` real ones."""
+    expected = outlook.estimate
     state: State = "supercritical" if expected.supercritical else "growing"
     if age >= horizon:
         state = "finished"
     elif age < EARLY_AGE or seen < EARLY_REPOSTS:
         state = "early"
+    *ahead, final = [
+        Ahead(
+            seconds,
+            observed + sampling * remaining,
+            None if low is None else observed + sampling * low,
+            None if high is None else observed + sampling * high,
+        )
+        for seconds, remaining, low, high in zip(
+            (*AHEAD, horizon), outlook.remaining, outlook.low, outlook.high, strict=True
+        )
+    ]
     return Forecast(
         age=age,
         observed=observed,
         seen=seen,
-        final_size=observed + sampling * expected.remaining,
+        final_size=final.size,
+        low=final.low,
+        high=final.high,
+        ahead=ahead,
         state=state,
         infectiousness=expected.infectiousness,
         paper_estimate=None if expected.paper_remaining is None else observed + expected.paper_remaining,
-        model=expected.model,
+        model=outlook.model,
         reposts_per_hour=sampling * expected.rate * HOUR,
     )
+
+
+def chance_above(forecast: Forecast, outlook: Outlook, size: float) -> float | None:
+    """That the cascade ends with more than `size` reposts. What is certain needs no calibration."""
+    if forecast.observed > size or forecast.state == "finished":
+        return float(forecast.observed > size)
+    return outlook.chance(size - forecast.observed)
 
 
 def forecast(
@@ -101,8 +135,10 @@ def forecast(
         counted[post] = False
         author_followers = None if np.isnan(counts[post]) else float(counts[post])
     bins = with_reposts(NO_BINS, ages[counted], np.where(np.isnan(counts), -1, counts)[counted])
-    expected = estimate(bins, len(bins), 0.0, age, author_followers, limit)
-    return report(expected, age, limit, seen=len(bins), observed=len(bins))
+    (outlook,) = Forecaster(CascadeModel(limit)).outlooks(
+        [Moment(bins, len(bins), 0.0, age, author_followers)]
+    )
+    return report(outlook, age, limit, seen=len(bins), observed=len(bins))
 
 
 def _numbers(name: str, values: ArrayLike) -> Floats:

@@ -42,7 +42,7 @@ def _cascades(store: Store, events: list[dict], erased: set[str], clock: float) 
     expected = oracle.cascades(events, erased)
     queries = CascadeQueries(store)
     stored = queries.assess(list(store.table(TABLE))).values()
-    found = {each.cascade.id: queries.present(each) for each in stored}
+    found = {each.id: each for each in queries.forecasts(stored)}
     counts, forecasts, worst = [], [], 0.0
     for name, (posted, seconds, followers) in expected.items():
         forecast = found.get(name)

@@ -8,6 +8,11 @@ from tests.harness import T0, delete, passing, pipeline, post, repost
 HOUR, DAY = 3600, 86_400
 
 
+def flat(forecast):
+    """For approx, which takes no nested values."""
+    return forecast | {"ahead": None} | {each["seconds"]: each["size"] for each in forecast["ahead"]}
+
+
 def cascade(name, size, start=T0, lasting=600, **fields):
     shares = [repost(name, start + (n + 1) * lasting / size, f"u{n}") for n in range(size)]
     return [post(name, start, **fields), *shares]
@@ -33,7 +38,7 @@ async def test_every_repost_moves_the_forecast_and_silence_lets_it_decay(service
 
 async def test_an_age_not_yet_reached_gives_the_present(service):
     await service.send(cascade("p", 5))
-    assert await service.forecast("p", at=DAY) == pytest.approx(await service.forecast("p"))
+    assert flat(await service.forecast("p", at=DAY)) == pytest.approx(flat(await service.forecast("p")))
 
 
 async def test_history_is_what_each_age_would_have_given(service):
@@ -130,7 +135,7 @@ async def test_a_repost_with_a_stray_past_date_does_not_harm_its_cascade(tmp_pat
     for forecast in await forecasts_by_arrangement(
         tmp_path, [repost("p", T0 - 3650 * DAY, "stray"), *cascade("p", 28)]
     ):
-        assert forecast == pytest.approx(await service.forecast("p"))
+        assert flat(forecast) == pytest.approx(flat(await service.forecast("p")))
 
 
 async def test_a_cascade_that_outlives_retention_keeps_the_reposts_within_it(tmp_path):

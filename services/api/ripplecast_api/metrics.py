@@ -8,7 +8,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ripplecast_api.routes.status import Models, Status
+from ripplecast.retraining import LEARNED
+from ripplecast_api.routes.status import Forecasts, Models, Status
 
 REQUEST_SECONDS = Histogram(
     "ripplecast_http_request_seconds", "Time to answer a request.", ["method", "route", "status"]
@@ -72,12 +73,30 @@ class PipelineMetrics(Collector):
             "ripplecast_windows", "Windows that predictions rest on.", status.models.windows
         )
         yield from _user_models(status.models)
+        yield from _cascade_model(status.forecasts)
         if status.device:
             device = GaugeMetricFamily(
                 "ripplecast_device", "Where the predictor runs models.", labels=["device"]
             )
             device.add_metric([status.device], 1)
             yield device
+
+
+def _cascade_model(forecasts: Forecasts) -> Iterator[Metric]:
+    yield GaugeMetricFamily(
+        "ripplecast_cascades_learned", "Whether `learned` is in service.", forecasts.model == LEARNED
+    )
+    error = GaugeMetricFamily(
+        "ripplecast_cascades_error", "The median absolute error of final size, as a fraction.", labels=["age"]
+    )
+    coverage = GaugeMetricFamily(
+        "ripplecast_cascades_coverage", "The share of final sizes within the 80% interval.", labels=["age"]
+    )
+    for row in forecasts.by_age:
+        error.add_metric([str(row.age)], row.median_ape)
+        if row.interval_coverage is not None:
+            coverage.add_metric([str(row.age)], row.interval_coverage)
+    yield from (error, coverage)
 
 
 def _user_models(models: Models) -> Iterator[Metric]:

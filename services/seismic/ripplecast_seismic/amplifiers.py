@@ -35,7 +35,7 @@ def find_amplifiers(store: Store, cascade_id: str, limit: int) -> Amplifiers | N
     assessment = queries.assess([key(cascade_id)]).get(key(cascade_id))
     if assessment is None:
         return None
-    reposts = counting(queries._reposts(assessment))
+    reposts = counting(queries.reposts(assessment))
     reposts = reposts[reposts["time"] <= assessment.now]
     known = reposts["followers"][reposts["followers"] != UNKNOWN]
     reach = int(known.sum(dtype=np.int64))

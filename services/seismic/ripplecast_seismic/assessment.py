@@ -1,6 +1,7 @@
 """From a stored cascade to its forecast, allowing for what the stream did not show."""
 
 import math
+import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,14 +11,16 @@ from ripplecast.clock import MAX_STEP
 from ripplecast.forecasts import Forecast, report
 from ripplecast.times import instant
 from ripplecast_models.cascades.bins import NO_BINS, condensed, with_reposts
+from ripplecast_models.cascades.examples import Example
+from ripplecast_models.cascades.forecaster import Moment, Outlook
 from ripplecast_models.cascades.kernel import Floats
-from ripplecast_models.cascades.seismic import estimate
 from ripplecast_seismic.cascade import UNKNOWN, WITHDRAWN, Cascade, Reposts, counting
 from ripplecast_seismic.coverage import Coverage
 from ripplecast_seismic.origin import posting_time
 
 WHOLE_SHARE = 0.8
 """A cascade is partial if the stream showed less than this of the platform's own count."""
+_EARLY_LIFE_IN_HORIZONS = 1 / 7
 
 
 class Evidence(NamedTuple):
@@ -27,6 +30,27 @@ class Evidence(NamedTuple):
     seen: int
     withdrawn: int
     reported: tuple[int, int] | None
+
+
+class Reading(NamedTuple):
+    """A cascade at one age: what a model is shown, and what it is not."""
+
+    cascade: Cascade
+    moment: Moment
+    observed: int
+    sampling: float
+    partial: bool
+    interrupted: bool
+
+    def forecast(self, outlook: Outlook, horizon: float) -> Forecast:
+        cascade, moment = self.cascade, self.moment
+        forecast = report(outlook, moment.age, horizon, moment.reposts, self.observed, self.sampling)
+        if self.interrupted and forecast.state == "supercritical":
+            forecast.state = "growing"  # the exposure that went unseen inflates infectiousness
+        forecast.id, forecast.as_of = cascade.id, instant(moment.posted + moment.age)
+        forecast.author, forecast.text = cascade.author, cascade.text
+        forecast.partial, forecast.simulated = self.partial, cascade.simulated
+        return forecast
 
 
 class Assessment:
@@ -46,14 +70,14 @@ class Assessment:
         """Some repost is dated far ahead, so the bins cannot give the present."""
         return self.cascade.last > self.now
 
-    def present(self) -> Forecast:
+    def present(self) -> Reading:
         cascade = self.cascade
-        return self._forecast(
+        return self._reading(
             self.age, Evidence(cascade.bins(), cascade.seen, cascade.withdrawn, cascade.reported)
         )
 
-    def past(self, reposts: Reposts, ages: Sequence[float]) -> Iterator[Forecast]:
-        """The forecasts as they stood at rising `ages`, from all the reposts in time order."""
+    def past(self, reposts: Reposts, ages: Sequence[float]) -> Iterator[Reading]:
+        """The cascade as it stood at rising `ages`, from all the reposts in time order."""
         counted, running = counting(reposts), _running_counts(reposts)
         withdrawn = reposts["time"][reposts["user"] == WITHDRAWN]
         moments = self.posted + np.array(ages)
@@ -69,11 +93,26 @@ class Assessment:
             binned = seen
             counts = running["reported"][:known]
             reported = (int(counts.min()), int(counts.max())) if known else None
-            yield self._forecast(age, Evidence(bins, seen, gone, reported))
+            yield self._reading(age, Evidence(bins, seen, gone, reported))
 
-    def _forecast(self, age: float, evidence: Evidence) -> Forecast:
-        cascade, horizon = self.cascade, self._coverage.horizon
-        as_of = self.posted + age
+    def example(self, reposts: Reposts) -> Example | None:
+        """The cascade as a model may learn from it, or None if it was not watched whole."""
+        horizon = self._coverage.horizon
+        # It would seem to have died when the feed stopped.
+        early_life = self.posted, self.posted + _EARLY_LIFE_IN_HORIZONS * horizon
+        cut_short = any(early_life[0] <= since < early_life[1] for since, _ in self._coverage.silences)
+        if cut_short or self.present().partial:
+            return None
+        counted, watched = counting(reposts), min(self.age, horizon)
+        counted = counted[counted["time"] <= self.posted + watched]
+        seconds, followers = (
+            np.maximum(counted["time"] - self.posted, 0),
+            counted["followers"].astype(np.float64),
+        )
+        return Example(self.posted, seconds, followers, self.cascade.followers, watched)
+
+    def _reading(self, age: float, evidence: Evidence) -> Reading:
+        cascade, as_of = self.cascade, self.posted + age
         began_unwatched, last_gap = self._began_unwatched(), self._last_gap(as_of)
         unwatched_until = max(began_unwatched, last_gap)
         interrupted = unwatched_until > self.posted or self.age_is_a_guess
@@ -87,16 +126,11 @@ class Assessment:
             sampling = (highest if not interrupted and 2 * growth >= highest else growth) / shown
 
         watched = as_of - unwatched_until if unwatched_until > self.posted else math.inf
-        expected = estimate(
-            evidence.bins, evidence.seen, self.posted, age, cascade.followers, horizon, watched
-        )
+        if partial:  # any finite time marks it as unlike the cascades that a model learns from
+            watched = min(watched, sys.float_info.max)
+        moment = Moment(evidence.bins, evidence.seen, self.posted, age, cascade.followers, watched)
         observed = max(evidence.seen, highest) if partial else evidence.seen
-        forecast = report(expected, age, horizon, evidence.seen, observed, sampling)
-        if interrupted and forecast.state == "supercritical":
-            forecast.state = "growing"  # the exposure that went unseen inflates infectiousness
-        forecast.id, forecast.as_of, forecast.partial = cascade.id, instant(as_of), partial
-        forecast.author, forecast.text, forecast.simulated = cascade.author, cascade.text, cascade.simulated
-        return forecast
+        return Reading(cascade, moment, observed, sampling, partial, interrupted)
 
     def _began_unwatched(self) -> float:
         """The time before which the stream was silent, or its reposts have expired."""

@@ -27,6 +27,16 @@ def read_coverage(store: Store) -> dict[int, Coverage]:
     return {int(partition): _decode(value) for partition, value in store.table(_TABLE).items()}
 
 
+def read_clock(store: Store) -> float | None:
+    """The clock of the partition that is furthest behind."""
+    return min((each.clock for each in read_coverage(store).values() if each.clock is not None), default=None)
+
+
+def read_horizon(store: Store) -> float | None:
+    """The seismic worker's, once one has run."""
+    return next((coverage.horizon for coverage in read_coverage(store).values()), None)
+
+
 def write_coverage(partition: int, coverage: Coverage, writes: Writes) -> None:
     writes.puts[_TABLE][b"%d" % partition] = msgspec.msgpack.encode(coverage)
 

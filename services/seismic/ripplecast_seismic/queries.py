@@ -1,20 +1,19 @@
 """Reads cascades from the store and forecasts them as of now."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ripplecast.forecasts import EARLY_REPOSTS, Forecast
+from ripplecast.forecasts import Forecast, chance_above
 from ripplecast.keys import Key, key, partition_of
 from ripplecast.store import Store
-from ripplecast_seismic.assessment import Assessment
+from ripplecast_models.cascades.examples import Example
+from ripplecast_seismic.assessment import Assessment, Reading
 from ripplecast_seismic.cascade import TABLE, Reposts, all_reposts, archive_name, decode_cascade
 from ripplecast_seismic.coverage import Coverage, read_coverage
-from ripplecast_seismic.ranking import Order, leaders, ranks_from, score
+from ripplecast_seismic.learning.releases import forecaster_of
 
 HISTORY_POINTS = 60
-# Stored scores may be a little out of date, so more than were asked for are forecast afresh.
-SPARE_LEADERS = 30
 
 
 class CascadeQueries:
@@ -23,13 +22,21 @@ class CascadeQueries:
     def __init__(self, store: Store, coverages: dict[int, Coverage] | None = None) -> None:
         self._store = store
         self._coverages = read_coverage(store) if coverages is None else coverages
+        self._horizon = next((coverage.horizon for coverage in self._coverages.values()), 0.0)
 
-    def forecast(self, cascade_id: str, at: float | None = None) -> Forecast | None:
+    def forecast(
+        self, cascade_id: str, at: float | None = None, above: float | None = None
+    ) -> Forecast | None:
         """An age that the cascade has not reached gives the forecast at the age that it has."""
         assessment = self._find(cascade_id)
         if assessment is None:
             return None
-        return self.present(assessment) if at is None else self.past(assessment, at)
+        reading = self._read(assessment, at)
+        (outlook,) = forecaster_of(self._store, self._horizon).outlooks([reading.moment])
+        forecast = reading.forecast(outlook, self._horizon)
+        if above is not None:
+            forecast.probability_above = chance_above(forecast, outlook, above)
+        return forecast
 
     def history(self, cascade_id: str) -> list[Forecast] | None:
         """Forecasts from the post to the present, closer together at first."""
@@ -38,13 +45,9 @@ class CascadeQueries:
             return None
         spaced = np.unique(np.round(np.geomspace(1, 1 + assessment.age, HISTORY_POINTS) - 1))
         ages = spaced[spaced < assessment.age - 1].tolist()
-        return [*assessment.past(self._reposts(assessment), ages), self.present(assessment)]
-
-    def ranking(self, order: Order, limit: int) -> list[Forecast]:
-        assessments = self.assess(leaders(self._store, order, limit + limit // 2 + SPARE_LEADERS)).values()
-        forecasts = [self.present(each) for each in assessments if each.now >= ranks_from(each)]
-        ranked = [forecast for forecast in forecasts if forecast.seen >= EARLY_REPOSTS]
-        return sorted(ranked, key=lambda forecast: (-score(forecast, order), forecast.id))[:limit]
+        return self.forecast_readings(
+            [*assessment.past(self.reposts(assessment), ages), self._read(assessment)]
+        )
 
     def assess(self, keys: Sequence[Key]) -> dict[Key, Assessment]:
         """Leaves out cascades that are unknown, deleted or expired."""
@@ -56,19 +59,38 @@ class CascadeQueries:
                 assessments[cascade_key] = Assessment(cascade, coverage)
         return assessments
 
-    def forecasts(self, assessments: Sequence[Assessment]) -> list[Forecast]:
-        return [self.present(each) for each in assessments]
+    def forecasts(self, assessments: Iterable[Assessment], at: float | None = None) -> list[Forecast]:
+        return self.forecast_readings([self._read(each, at) for each in assessments])
 
     def present(self, assessment: Assessment) -> Forecast:
-        return self.past(assessment, assessment.age) if assessment.has_strays else assessment.present()
+        return self.forecasts([assessment])[0]
 
     def past(self, assessment: Assessment, age: float) -> Forecast:
-        return next(assessment.past(self._reposts(assessment), [min(age, assessment.age)]))
+        return self.forecasts([assessment], age)[0]
+
+    def forecast_readings(self, readings: Sequence[Reading]) -> list[Forecast]:
+        if not readings:
+            return []
+        outlooks = forecaster_of(self._store, self._horizon).outlooks([each.moment for each in readings])
+        return [
+            each.forecast(outlook, self._horizon) for each, outlook in zip(readings, outlooks, strict=True)
+        ]
+
+    def examples(self, keys: Sequence[Key]) -> dict[Key, Example]:
+        """Leaves out the cascades that are partial too."""
+        examples = ((each, found.example(self.reposts(found))) for each, found in self.assess(keys).items())
+        return {each: example for each, example in examples if example}
+
+    def _read(self, assessment: Assessment, at: float | None = None) -> Reading:
+        if at is None and not assessment.has_strays:
+            return assessment.present()
+        age = assessment.age if at is None else min(at, assessment.age)
+        return next(assessment.past(self.reposts(assessment), [age]))
 
     def _find(self, cascade_id: str) -> Assessment | None:
         return self.assess([key(cascade_id)]).get(key(cascade_id))
 
-    def _reposts(self, assessment: Assessment) -> Reposts:
+    def reposts(self, assessment: Assessment) -> Reposts:
         cascade = assessment.cascade
         archive = self._store.lists([archive_name(key(cascade.id))])[0] if cascade.archived else []
         return all_reposts(cascade, archive)

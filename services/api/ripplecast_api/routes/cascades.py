@@ -33,23 +33,27 @@ Age = Annotated[
     Query(ge=0, allow_inf_nan=False, description="An age in seconds, or a duration such as `10m`."),
     BeforeValidator(_seconds),
 ]
+Size = Annotated[
+    float | None,
+    Query(ge=0, allow_inf_nan=False, description="A size, for the probability of ending above it."),
+]
 
 
 @router.get(f"/cascades/{ID}/forecast", responses=faults(404))
-async def forecast(context: Shared, id: CascadeId, at: Age = None) -> Forecast:
+async def forecast(context: Shared, id: CascadeId, at: Age = None, above: Size = None) -> Forecast:
     """The forecast now, or as it stood at an earlier age."""
     if at is not None:
         at = round(at, 6)  # as fine as an instant gets; rates overflow at ages near 0
-    return _found(await context.call(lambda: CascadeQueries(context.store).forecast(id, at)))
+    return found(await context.call(lambda: CascadeQueries(context.store).forecast(id, at, above)))
 
 
 @router.get(f"/cascades/{ID}/history", responses=faults(404))
 async def history(context: Shared, id: CascadeId) -> History:
     """The observed count and the forecast over the cascade's life."""
-    return History(id, _found(await context.call(lambda: CascadeQueries(context.store).history(id))))
+    return History(id, found(await context.call(lambda: CascadeQueries(context.store).history(id))))
 
 
-def _found(answer: T | None) -> T:
+def found(answer: T | None) -> T:
     if answer is None:
         raise HTTPException(404, "id: no such cascade; it was never seen, was deleted, or has expired")
     return answer

@@ -14,7 +14,7 @@ from ripplecast_api.cursors import EXPIRED, After, expired, read_cursor, write_c
 from ripplecast_api.export import ALSO_CSV, Format, csv_response
 from ripplecast_api.faults import faults
 from ripplecast_api.paths import ID
-from ripplecast_api.routes.cascades import Age, CascadeId, _found
+from ripplecast_api.routes.cascades import Age, CascadeId, found
 from ripplecast_seismic import search
 from ripplecast_seismic.amplifiers import Amplifiers, find_amplifiers
 from ripplecast_seismic.ranking import MAX_LIMIT, Order
@@ -119,4 +119,4 @@ async def amplifiers(
     context: Shared, id: CascadeId, limit: Annotated[int, Query(ge=1, le=MAX_AMPLIFIERS)] = 10
 ) -> Amplifiers:
     """The reposters with the most followers or, in a stream without follower counts, the earliest."""
-    return _found(await context.call(find_amplifiers, context.store, id, limit))
+    return found(await context.call(find_amplifiers, context.store, id, limit))

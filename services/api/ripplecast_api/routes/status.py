@@ -4,19 +4,25 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from importlib.metadata import version
-from typing import Literal
+from typing import Any, Literal
 
+import msgspec
 from fastapi import APIRouter
 from pydantic import BaseModel
 
 from ripplecast.checkpoints import Checkpoint
 from ripplecast.clock import read_stream
 from ripplecast.log import Span
+from ripplecast.retraining import LEARNED
+from ripplecast.store import Store
 from ripplecast.times import optional_instant
 from ripplecast_api.context import Context, Shared
 from ripplecast_ingest.admission import holds_simulated
+from ripplecast_models.cascades.judging import Row
 from ripplecast_predictor.published import Scored, read_state
 from ripplecast_predictor.scoring import pooled
+from ripplecast_seismic.coverage import read_horizon
+from ripplecast_seismic.learning.releases import CascadeLedger
 
 VERSION = version("ripplecast")
 
@@ -68,6 +74,38 @@ class Models(BaseModel):
     windows: int
 
 
+class Accuracy(BaseModel):
+    """Of forecasts of final size, on matured cascades that the model had not seen."""
+
+    cascades: int
+    median_ape: float
+    interval_coverage: float | None
+    top_coverage: float
+
+
+class AccuracyAtAge(Accuracy):
+    age: int
+
+
+class AccuracyAtSize(Accuracy):
+    observed: int
+
+
+class Forecasts(BaseModel):
+    """The cascade model in service."""
+
+    model: str = "seismic"
+    version: int = 0
+    trained_at: datetime | None = None
+    previous_version: int | None = None
+    floor: int = 0
+    intervals: bool = False
+    examples: int = 0
+    reviewed_at: datetime | None = None
+    by_age: list[AccuracyAtAge] = []
+    by_size: list[AccuracyAtSize] = []
+
+
 class Status(BaseModel):
     version: str
     storage: Literal["embedded", "kafka+redis"]
@@ -81,6 +119,7 @@ class Status(BaseModel):
     counts: Counts
     gaps: list[GapReport]
     models: Models
+    forecasts: Forecasts
     device: str | None
 
 
@@ -96,6 +135,7 @@ async def read_status(context: Context) -> Status:
     reposts = await context.backend.log.spans("reposts")
     predictor = await context.call(read_state, context.store)
     edition = predictor.edition(predictor.closed)
+    forecasts = await context.call(_forecasts, context.store)
     unconfirmed = (moment for checkpoint in stream.checkpoints for moment, _ in checkpoint.unconfirmed)
     taken, passed = _totals(stream.checkpoints), _totals(seismic)
     stages: dict[str, Sequence[Checkpoint]] = {"events": stream.checkpoints, "reposts": seismic}
@@ -135,11 +175,35 @@ async def read_status(context: Context) -> Status:
             users=predictor.models,
             default=predictor.default,
             scores=_scores(predictor.scores),
-            cascades=["seismic", "seismic-time"],
+            cascades=["seismic", "seismic-time", *[LEARNED] * (forecasts.model == LEARNED)],
             windows=edition.windows if edition else 0,
         ),
+        forecasts=forecasts,
         device=predictor.device,
     )
+
+
+def _forecasts(store: Store) -> Forecasts:
+    ledger, horizon = CascadeLedger(store), read_horizon(store)
+    if horizon is None or (release := ledger.release(horizon)) is None:
+        return Forecasts()
+    state, report = ledger.state, release.record.report
+    return Forecasts(
+        model=release.name,
+        version=release.version,
+        trained_at=optional_instant(release.published_at),
+        previous_version=state.previous.version if state.previous else None,
+        floor=release.floor,
+        intervals=release.has_intervals,
+        examples=state.examples,
+        reviewed_at=optional_instant(state.reviewed_at),
+        by_age=[AccuracyAtAge(age=age, **_accuracy(row)) for age, row in report.by_age.items()],
+        by_size=[AccuracyAtSize(observed=size, **_accuracy(row)) for size, row in report.by_size.items()],
+    )
+
+
+def _accuracy(row: Row) -> dict[str, Any]:
+    return msgspec.structs.asdict(row) | {"top_coverage": row.top_k_coverage}
 
 
 def _scores(scored: list[Scored]) -> dict[str, Score]:

@@ -1,0 +1,1 @@
+"""Learns the cascade model from the cascades that the service has watched."""
