@@ -18,6 +18,7 @@ from ripplecast_seismic.alerts import feed, rulebook
 from ripplecast_seismic.alerts.feed import Alert
 from ripplecast_seismic.alerts.rules import BadRule, Rule, parse_rule
 from ripplecast_seismic.queries import CascadeQueries
+from ripplecast_seismic.ranking import leaders
 
 MAX_PAGE = 1000
 # Whether a rule can fire is judged on the forecasts with the most still to come.
@@ -136,7 +137,9 @@ def _refusing_bad_rules() -> Iterator[None]:
 
 def _listed(context: Context, rules: dict[str, Rule]) -> list[ListedRule]:
     doubtful = any(rule.kind != "forecast" for rule in rules.values())
-    forecasts = CascadeQueries(context.store).ranking("remaining", SAMPLED_FORECASTS) if doubtful else []
+    sample = leaders(context.store, "remaining", SAMPLED_FORECASTS) if doubtful else []
+    queries = CascadeQueries(context.store)
+    forecasts = queries.forecasts(queries.assess(sample).values())
     webhooks = (None, *context.backend.settings.webhook_urls)
     listed = []
     for rule_id, rule in rules.items():

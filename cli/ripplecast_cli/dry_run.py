@@ -1,0 +1,92 @@
+"""`ripplecast alerts dry-run`."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from ripplecast.errors import BadFile, RipplecastError
+from ripplecast.times import format_duration
+from ripplecast_cli.reading import read_files
+from ripplecast_cli.terminal import note, printable, progress
+from ripplecast_ingest.sources.tables import table_events
+from ripplecast_seismic.alerts.dry_run import DryRun, Result
+from ripplecast_seismic.alerts.rules import MAX_RULES, BadRule, Rule, describe, parse_rule
+
+# A table has no dates, and any start gives the same ages.
+_TABLE_START = 1_000_000_000
+_COUNTS = ("fired", "came_true", "false_alarms", "undecided", "missed")
+
+
+def read_rules(path: Path | None, given: Sequence[object]) -> list[Rule]:
+    """Those in the file, and then those from options."""
+    listed = [*(_read_json(path) if path else ()), *given]
+    if not 1 <= len(listed) <= MAX_RULES:
+        raise RipplecastError(
+            f"give 1 to {MAX_RULES} rules, with --above, --low-above, --supercritical, --author or --rules"
+        )
+    rules = []
+    for number, fields in enumerate(listed, 1):
+        try:
+            rules.append(parse_rule(fields))
+        except BadRule as error:
+            raise BadRule(f"rule {number}: {error}") from None
+    return rules
+
+
+def print_dry_run(paths: Sequence[Path], rules: list[Rule], big: int, horizon: float, as_json: bool) -> None:
+    contents, run = read_files(paths), DryRun(rules, big, horizon)
+    with progress("Replaying") as advance:
+        run.add(table_events(contents.cascades, _TABLE_START), advance, complete=True)
+        run.add(contents.parsed.events, advance)
+    if not run.cascades:
+        raise RipplecastError("there are no cascades: they need posts with an `id`, or reposts with a `root`")
+    results = run.results()
+    if as_json:
+        print(json.dumps({"cascades": run.cascades, "rules": list(map(_fields, results))}))
+        return
+    print(f"{run.cascades:,} cascades\n{_table(results)}", flush=True)
+    for result in results:
+        if result.reason:
+            note(f"{_label(result.rule)} could not fire: {result.reason}")
+
+
+def _read_json(path: Path) -> list[object]:
+    try:
+        found = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise BadFile(f"{path} is not JSON: {error}") from None
+    if isinstance(found, dict):
+        found = found.get("rules", found)
+    return found if isinstance(found, list) else [found]
+
+
+def _fields(result: Result) -> dict[str, object]:
+    return {
+        "rule": result.rule.model_dump(),
+        "size": result.size,
+        **{name: getattr(result, name) for name in _COUNTS},
+        "in_time": len(result.leads),
+        "median_age": result.median_age,
+        "median_lead": result.median_lead,
+        "reason": result.reason,
+    }
+
+
+def _label(rule: Rule) -> str:
+    return printable(
+        rule.name or describe(rule.kind, rule.size) + (f" ({rule.author})" if rule.author else "")
+    )
+
+
+def _table(results: list[Result]) -> str:
+    rows = [["rule", "size", *(name.replace("_", " ") for name in _COUNTS), "in time", "age", "lead"]]
+    for result in results:
+        counts = [result.size, *(getattr(result, name) for name in _COUNTS), len(result.leads)]
+        times = [
+            "-" if each is None else format_duration(each) for each in (result.median_age, result.median_lead)
+        ]
+        rows.append([_label(result.rule), *(f"{count:,}" for count in counts), *times])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
+    )
