@@ -11,6 +11,8 @@ RUN --mount=type=bind,target=/src --mount=type=cache,target=/root/.cache/pip \
     pip install --constraint /src/constraints.txt /src
 # numba would cache beside the installed code, where this user cannot write.
 ENV NUMBA_CACHE_DIR=/var/cache/numba PYTHONUNBUFFERED=1
+# `feed` keeps its cursors here, so one volume holds everything that must outlive the container.
+ENV XDG_STATE_HOME=/data
 USER 10001
 WORKDIR /data
 EXPOSE 8000

@@ -63,6 +63,26 @@ services:
     environment:
       RIPPLECAST_PUBLISHED_HOST: 127.0.0.1
 
+  # Bluesky's posts and reposts, straight to Kafka. It is in a profile because it contacts an outside server.
+  jetstream:
+    <<: *service
+    profiles: [jetstream]
+    command:
+      - feed
+      - ${JETSTREAM_URL:-wss://jetstream2.us-east.bsky.network/subscribe}
+      - --backfill=${JETSTREAM_BACKFILL:-0s}
+    depends_on:
+      kafka:
+        condition: service_healthy # `feed` gives up on a destination that has never answered.
+    volumes:
+      - cursors:/data
+    healthcheck:
+      # The cursor is written after each batch that Kafka takes.
+      test: [CMD-SHELL, "find /data/ripplecast -name '*.json' -mmin -3 | grep -q ."]
+      interval: 10s
+      timeout: 5s
+      start_period: 1m
+
   kafka:
     image: apache/kafka:4.1.1
     restart: unless-stopped
@@ -119,6 +139,7 @@ services:
       - 127.0.0.1:9090:9090
     volumes:
       - ./deploy/prometheus.yml:/etc/prometheus/prometheus.yml:ro
+      - ./deploy/prometheus-rules.yml:/etc/prometheus/prometheus-rules.yml:ro
       - prometheus:/prometheus
     healthcheck:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:9090/-/ready"]
@@ -126,7 +147,27 @@ services:
       timeout: 5s
       start_period: 1m
 
+  # It has no accounts and no volume: deploy/grafana/ is all that it knows.
+  grafana:
+    image: grafana/grafana:12.2.1
+    restart: unless-stopped
+    logging: *logging
+    depends_on: [prometheus]
+    ports:
+      - 127.0.0.1:3000:3000
+    volumes:
+      - ./deploy/grafana/grafana.ini:/etc/grafana/grafana.ini:ro
+      - ./deploy/grafana/datasources.yml:/etc/grafana/provisioning/datasources/ripplecast.yml:ro
+      - ./deploy/grafana/providers.yml:/etc/grafana/provisioning/dashboards/ripplecast.yml:ro
+      - ./deploy/grafana/dashboards:/etc/grafana/dashboards:ro
+    healthcheck:
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:3000/api/health"]
+      interval: 10s
+      timeout: 5s
+      start_period: 2m
+
 volumes:
+  cursors:
   kafka:
   redis:
   prometheus:

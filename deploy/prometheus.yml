@@ -1,5 +1,9 @@
 global:
   scrape_interval: 10s
+  evaluation_interval: 30s
+
+rule_files:
+  - prometheus-rules.yml
 
 scrape_configs:
   # Compose's DNS gives one address for each replica.

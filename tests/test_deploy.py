@@ -16,6 +16,7 @@ import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from ripplecast_ingest.sources.jetstream_cursor import Cursor, CursorFile
 from tests.servers.base import find_program
 
 ROOT = Path(__file__).parents[1]
@@ -99,6 +100,33 @@ def test_the_demo_cannot_find_real_data() -> None:
     assert demo["environment"] == {"RIPPLECAST_PUBLISHED_HOST": "127.0.0.1"}
 
 
+def test_jetstream_is_contacted_only_on_request_and_its_cursor_is_in_a_volume() -> None:
+    assert [name for name, service in SERVICES.items() if "wss://" in str(service)] == ["jetstream"]
+    assert SERVICES["jetstream"]["profiles"] == ["jetstream"]
+    assert SERVICES["jetstream"]["volumes"] == ["cursors:/data"]
+    assert "ENV XDG_STATE_HOME=/data\n" in DOCKERFILE
+
+
+def test_the_feed_is_healthy_only_while_its_cursor_is_being_written(tmp_path: Path) -> None:
+    def healthy() -> bool:
+        script = SERVICES["jetstream"]["healthcheck"]["test"][1].replace("/data", str(tmp_path))
+        return subprocess.run(["sh", "-c", script], capture_output=True).returncode == 0
+
+    assert not healthy()
+    file = CursorFile(tmp_path / "ripplecast", "source", "destination")
+    file.write(Cursor(1))
+    assert healthy()
+    os.utime(file.path, (0, 0))
+    assert not healthy()
+
+
+def test_every_mounted_file_exists() -> None:
+    """Docker would make an empty folder in its place."""
+    mounts = [mount.split(":") for service in SERVICES.values() for mount in service.get("volumes", [])]
+    files = {mount[0]: mount[2:] for mount in mounts if mount[0].startswith(".")}
+    assert files and all((ROOT / file).exists() and mode == ["ro"] for file, mode in files.items())
+
+
 def test_no_image_runs_as_root_and_the_default_is_for_a_cpu() -> None:
     users: dict[str, str] = {}
     for line in DOCKERFILE.splitlines():
@@ -156,7 +184,7 @@ def resolve(folder: Path, *options: str, dotenv: str = "", **shell: str) -> dict
 
 def test_compose_needs_no_settings_and_ignores_the_addresses_of_the_host(tmp_path: Path) -> None:
     services = resolve(tmp_path, RIPPLECAST_KAFKA="127.0.0.1:9092")
-    assert services.keys() == {*PIPELINE, "kafka", "redis", "prometheus"}
+    assert services.keys() == {*PIPELINE, "kafka", "redis", "prometheus", "grafana"}
     advertised = services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"].split(",")
     assert "HOST://127.0.0.1:9092" in advertised
     for name in PIPELINE:
@@ -169,6 +197,7 @@ def test_dotenv_reaches_the_services_and_not_the_demo(tmp_path: Path) -> None:
         "RIPPLECAST_REDIS": "redis://elsewhere:6379/0",
         "RIPPLECAST_PUBLISHED_HOST": "0.0.0.0",
         "RIPPLECAST_TOKEN": "example",
+        "RIPPLECAST_WEBHOOKS": "desk=https://hooks.example/a?b=c,night=https://hooks.example/d",
     }
     dotenv = "".join(f"{name}={value}\n" for name, value in settings.items())
     services = resolve(tmp_path, "--profile", "demo", dotenv=dotenv)
@@ -177,6 +206,23 @@ def test_dotenv_reaches_the_services_and_not_the_demo(tmp_path: Path) -> None:
     assert services["api"]["ports"][0]["host_ip"] == "0.0.0.0"
     assert services["demo"]["ports"][0]["host_ip"] == "127.0.0.1"
     assert services["demo"]["environment"] == {"RIPPLECAST_PUBLISHED_HOST": "127.0.0.1"}
+
+
+@pytest.mark.parametrize(
+    ("dotenv", "address", "backfill"),
+    [
+        ("", "wss://jetstream2.us-east.bsky.network/subscribe", "0s"),
+        (
+            "JETSTREAM_URL=ws://own/subscribe?a=b&c=d\nJETSTREAM_BACKFILL=6h\n",
+            "ws://own/subscribe?a=b&c=d",
+            "6h",
+        ),
+    ],
+)
+def test_the_jetstream_profile_feeds_kafka(tmp_path: Path, dotenv: str, address: str, backfill: str) -> None:
+    services = resolve(tmp_path, "--profile", "jetstream", dotenv=dotenv)
+    assert services["jetstream"]["command"] == ["feed", address, f"--backfill={backfill}"]
+    assert services["jetstream"]["environment"] == services["ingest"]["environment"]
 
 
 def test_the_gpu_override_changes_only_the_predictor(tmp_path: Path) -> None:

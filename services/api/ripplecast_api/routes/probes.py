@@ -1,5 +1,6 @@
 """Health, readiness and metrics, which every process serves."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Literal
 
@@ -13,6 +14,7 @@ from ripplecast.service import Service
 from ripplecast_api.context import Context
 from ripplecast_api.faults import faults
 from ripplecast_api.metrics import PipelineMetrics
+from ripplecast_api.ranking_metrics import RationedRankingMetrics
 from ripplecast_api.routes.status import read_status
 
 
@@ -23,6 +25,7 @@ class Ok(BaseModel):
 def probes(services: Sequence[Service], context: Context | None) -> APIRouter:
     """`services` are those in this process. With a `context`, it is the API and reports on the pipeline."""
     router = APIRouter(tags=["operations"])
+    ranking = RationedRankingMetrics()
 
     @router.get("/healthz", responses=faults(503))
     async def health() -> Ok:
@@ -48,10 +51,10 @@ def probes(services: Sequence[Service], context: Context | None) -> APIRouter:
         """Prometheus metrics."""
         text = generate_latest()
         if context:
-            try:
+            status = None
+            with contextlib.suppress(RipplecastError):
                 status = await read_status(context)
-            except RipplecastError:
-                status = None
+                text += await ranking.text(context)
             text += generate_latest(PipelineMetrics(status))
         return Response(text, media_type=CONTENT_TYPE_LATEST)
 
