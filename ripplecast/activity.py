@@ -6,16 +6,16 @@ neither order nor repeats matter.
 
 import os
 import struct
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
+from ripplecast.columns import Columns, Flags, Labels, objects
 from ripplecast.erasures import read_erased, record_erased
 from ripplecast.events import Event
-from ripplecast.keys import Key, Keys, combine, key, to_array
+from ripplecast.keys import Key, Keys, combine, first_of_each, key, to_array
 from ripplecast.settings import Settings
 from ripplecast.store import Store, Writes
 from ripplecast.times import HOUR
@@ -102,6 +102,29 @@ def _union(chunks: Iterable[bytes]) -> tuple[set[str], set[str]]:
     return active | reacted, reacted
 
 
+class _Facts(NamedTuple):
+    """Active users, with their keys and whether they reacted, and edges. Any of them may repeat."""
+
+    names: Labels
+    users: Keys
+    reacted: Flags
+    edges: Keys
+
+
+def _facts_by_hour(events: Sequence[Event], columns: Columns, chosen: Flags) -> Iterator[tuple[int, _Facts]]:
+    names, users, targets = objects([event.user for event in events]), columns["user"], columns["target_user"]
+    reacted, mentions = ~columns.are("post"), np.array([bool(event.mentions) for event in events], np.bool_)
+    hours, places = np.floor(columns["time"] / HOUR), np.flatnonzero(chosen)
+    places = places[np.argsort(hours[places], kind="stable")]
+    for within in np.split(places, np.flatnonzero(np.diff(hours[places])) + 1) if len(places) else ():
+        reactions = within[reacted[within]]
+        aimed = reactions[targets[reactions] != 0]
+        naming = (events[place] for place in reactions[mentions[reactions]].tolist())
+        named = to_array(key(event.user) + key(target) for event in naming for target in event.mentions)
+        edges = np.concatenate([np.stack([users[aimed], targets[aimed]], axis=1), named.reshape(-1, 2)])
+        yield int(hours[within[0]]), _Facts(names[within], users[within], reacted[within], edges)
+
+
 class ActivityWriter:
     """Keeps one partition's slots."""
 
@@ -113,25 +136,28 @@ class ActivityWriter:
         }
         self._erased = read_erased(store)
 
-    def add(self, events: Iterable[Event], newly_erased: Collection[Key], writes: Writes) -> None:
-        """Record `events`, which are not deletes, and remove every trace of `newly_erased`."""
+    def add(
+        self,
+        events: Sequence[Event],
+        columns: Columns,
+        chosen: Flags,
+        newly_erased: Collection[Key],
+        writes: Writes,
+    ) -> None:
+        """Record the `chosen` events, which are not deletes, and remove every trace of `newly_erased`."""
         self._erased.update(newly_erased)
         record_erased(newly_erased, writes)
-        hours = defaultdict(list)
-        for event in events:
-            hours[event.time // HOUR].append(event)
         to_rewrite = set(self._extents) if newly_erased else set()
-        for hour, within in hours.items():
-            slot = Slot(self._partition, int(hour))
-            reactions = [event for event in within if event.kind != "post"]
-            edges = [key(e.user) + key(e.target_user) for e in reactions if e.target_user is not None]
-            edges += [key(event.user) + key(target) for event in reactions for target in event.mentions]
-            active, reacted = {event.user for event in within}, {event.user for event in reactions}
-            extent = self._extents.setdefault(slot, Extent())
-            extent.added_bytes += self._push(slot, active, reacted, edges, writes)
+        for hour, facts in _facts_by_hour(events, columns, chosen):
+            slot = Slot(self._partition, hour)
+            size = self._push(slot, facts, writes)
+            if extent := self._extents.get(slot):
+                extent.added_bytes += size
+                if extent.outgrown:
+                    to_rewrite.add(slot)
+            else:
+                self._extents[slot] = Extent(rewritten_bytes=size)
             self._revise(slot, writes)
-            if extent.outgrown:
-                to_rewrite.add(slot)
         for slot in to_rewrite:
             self._rewrite(slot, writes)
 
@@ -143,33 +169,35 @@ class ActivityWriter:
             writes.replace(slot.edges)
 
     def _rewrite(self, slot: Slot, writes: Writes) -> None:
-        users, edges = self._store.lists([slot.users, slot.edges])
-        active, reacted = _union(users + writes.pushes[slot.users])
-        edges += writes.pushes[slot.edges]
-        if not self._extents[slot].outgrown and not self._names_erased(active, edges):
-            return
-        writes.replace(slot.users)
-        writes.replace(slot.edges)
-        self._extents[slot] = Extent(rewritten_bytes=self._push(slot, active, reacted, edges, writes))
-        self._revise(slot, writes)
+        stored_users, stored_edges = self._store.lists([slot.users, slot.edges])
+        chunks = list(map(_users.decode, stored_users + writes.pushes[slot.users]))
+        posted = [name for chunk in chunks for name in chunk.posted]
+        names = posted + [name for chunk in chunks for name in chunk.reacted]
+        edges = to_array(stored_edges + writes.pushes[slot.edges]).reshape(-1, 2)
+        facts = _Facts(objects(names), to_array(map(key, names)), np.arange(len(names)) >= len(posted), edges)
+        if self._extents[slot].outgrown or self._are_erased(np.append(facts.users, edges)).any():
+            writes.replace(slot.users)
+            writes.replace(slot.edges)
+            self._extents[slot] = Extent(rewritten_bytes=self._push(slot, facts, writes))
+            self._revise(slot, writes)
 
-    def _names_erased(self, active: set[str], edges: list[bytes]) -> bool:
-        return bool(np.isin(to_array([*map(key, active), *edges]), to_array(self._erased)).any())
+    def _are_erased(self, users: Keys) -> Flags:
+        return np.isin(users, to_array(self._erased))
 
-    def _push(
-        self, slot: Slot, active: set[str], reacted: set[str], edges: list[bytes], writes: Writes
-    ) -> int:
-        pairs = to_array(edges).reshape(-1, 2)
-        pairs = pairs[np.unique(combine(pairs[:, 0], pairs[:, 1]), return_index=True)[1]]
+    def _push(self, slot: Slot, facts: _Facts, writes: Writes) -> int:
+        names, users, reacted, edges = facts
+        reactions_first = np.argsort(~reacted, kind="stable")
+        kept = reactions_first[first_of_each(users[reactions_first])]
+        edges = edges.take(first_of_each(combine(edges[:, 0], edges[:, 1])), axis=0)
         if self._erased:
-            active = {user for user in active if key(user) not in self._erased}
-            reacted = reacted & active
-            pairs = pairs[~np.isin(pairs, to_array(self._erased)).any(axis=1)]
-        users = msgspec.msgpack.encode(Users(list(active - reacted), list(reacted)))
-        writes.pushes[slot.users].append(users)
-        if len(pairs):
-            writes.pushes[slot.edges].append(pairs.tobytes())
-        return len(users) + pairs.nbytes
+            kept, edges = kept[~self._are_erased(users[kept])], edges[~self._are_erased(edges).any(axis=1)]
+        kept.sort()  # the strings lie in memory in this order
+        names, reacted = names[kept], reacted[kept]
+        chunk = msgspec.msgpack.encode(Users(names[~reacted].tolist(), names[reacted].tolist()))
+        writes.pushes[slot.users].append(chunk)
+        if len(edges):
+            writes.pushes[slot.edges].append(edges.tobytes())
+        return len(chunk) + edges.nbytes
 
     def _revise(self, slot: Slot, writes: Writes) -> None:
         self._extents[slot].revision = os.urandom(6)

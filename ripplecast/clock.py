@@ -2,16 +2,18 @@
 
 import asyncio
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import median_low
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ripplecast.backend import Backend
 from ripplecast.checkpoints import Checkpoint, Gap, Offsets, cell_name
-from ripplecast.events import Event
-from ripplecast.keys import Key, key
+from ripplecast.keys import Key, Keys, to_list
 from ripplecast.log import Span
-from ripplecast.silences import ActiveDays, Silence, note_times, silences
+from ripplecast.silences import ActiveDays, Silence, note_time, note_times, silences
 from ripplecast.times import DAY, MINUTE
 
 MAX_STEP = 7 * DAY
@@ -30,15 +32,14 @@ class IngestCheckpoint(Checkpoint):
     """Events that are too far ahead to be believed yet."""
     live: bool = False
 
-    def observe(self, events: Sequence[Event]) -> None:
+    def observe(self, times: NDArray[np.float64], users: Keys) -> None:
         """Take in the times of a batch."""
-        times = [event.time for event in events]
         note_times(self.days, times)
         trusted = _latest((self.newest, self.clock))
-        if times and trusted is not None and max(times) <= trusted + MAX_STEP:
-            self.newest = _latest((self.newest, max(times)))
-        elif times:
-            self.unconfirmed += [(event.time, key(event.user)) for event in events]
+        if len(times) and trusted is not None and times.max() <= trusted + MAX_STEP:
+            self.newest = _latest((self.newest, float(times.max())))
+        elif len(times):
+            self.unconfirmed += zip(times.tolist(), to_list(users), strict=True)
             trusted = believed(trusted, self.unconfirmed)
         self.confirm(trusted)
         self.unconfirmed = _thinned(self.unconfirmed)
@@ -72,7 +73,7 @@ def _thinned(sightings: list[Sighting]) -> list[Sighting]:
     """Each user's first and last of a day, which is all that a chain of steps needs."""
     users: dict[Key, ActiveDays] = {}
     for moment, user in sightings:
-        note_times(users.setdefault(user, {}), [moment])
+        note_time(users.setdefault(user, {}), moment)
     kept = [(moment, user) for user, days in users.items() for span in days.values() for moment in set(span)]
     return kept[-MAX_UNCONFIRMED:]
 

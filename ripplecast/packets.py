@@ -1,4 +1,6 @@
-"""Many events in one log record: how the API and `feed` send them, and how ingest passes them on."""
+"""Many events in one log record: how the API and `feed` send them."""
+
+from typing import TypeVar
 
 import msgspec
 
@@ -12,6 +14,8 @@ MARK = bytes([0xC1, FORMAT])
 # Under the 1 MB that a Kafka broker takes by default.
 MAX_BYTES = 900_000
 
+T = TypeVar("T")
+
 
 class Packet(msgspec.Struct, omit_defaults=True):
     events: list[Event] = []
@@ -21,9 +25,8 @@ class Packet(msgspec.Struct, omit_defaults=True):
     rejected: list[Rejection] = []
     erased: list[Key] = []
     clock: float | None = None
-    """The stream's clock. Every event that was read before it has been passed on already."""
     source: tuple[int, int] | None = None
-    """The partition and first offset of the batch that the events were read from."""
+    """Release 0.1.0 wrote packets to the reposts topic too, with these two fields of a share."""
 
 
 _decoder = msgspec.msgpack.Decoder(Packet)
@@ -38,16 +41,19 @@ def pack(packet: Packet) -> list[bytes]:
     first = msgspec.structs.replace(
         packet, events=packet.events[:events], rejected=packet.rejected[:rejected]
     )
-    second = Packet(
-        packet.events[events:], rejected=packet.rejected[rejected:], clock=packet.clock, source=packet.source
-    )
+    second = Packet(packet.events[events:], rejected=packet.rejected[rejected:])
     return pack(first) + pack(second)
 
 
 def unpack(record: bytes | None) -> Packet:
     if not record or not record.startswith(MARK):
         raise BadRecord(f"not a packet of format version {FORMAT}")
+    return decoded(record, _decoder)
+
+
+def decoded(record: bytes, decoder: msgspec.msgpack.Decoder[T]) -> T:
+    """What follows a record's mark."""
     try:
-        return _decoder.decode(memoryview(record)[len(MARK) :])
+        return decoder.decode(memoryview(record)[len(MARK) :])
     except (msgspec.MsgspecError, ValueError, RecursionError) as error:
         raise BadRecord(f"damaged packet: {error}") from error

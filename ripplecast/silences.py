@@ -1,7 +1,9 @@
 """The long stretches in which the stream showed nothing at all, such as the time before it began."""
 
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ripplecast.times import DAY
 
@@ -11,14 +13,17 @@ ActiveDays = dict[int, tuple[float, float]]
 Silence = tuple[float, float]
 
 
-def note_times(days: ActiveDays, times: Sequence[float]) -> None:
-    if not times:
-        return
-    ends = [min(times), max(times)]
-    in_one_day = ends[0] // DAY == ends[1] // DAY
-    for day, own in groupby(ends if in_one_day else sorted(times), lambda moment: int(moment // DAY)):
-        moments = [*own, *days.get(day, ())]
-        days[day] = min(moments), max(moments)
+def note_time(days: ActiveDays, moment: float) -> None:
+    day = int(moment // DAY)
+    first, last = days.get(day, (moment, moment))
+    days[day] = min(first, moment), max(last, moment)
+
+
+def note_times(days: ActiveDays, times: Sequence[float] | NDArray[np.float64]) -> None:
+    if len(ordered := np.sort(times)):
+        day_ends = np.flatnonzero(np.diff(np.floor(ordered / DAY)))
+        for moment in ordered[np.concatenate([[0, -1], day_ends, day_ends + 1])].tolist():
+            note_time(days, moment)
 
 
 def silences(partitions: Iterable[ActiveDays]) -> list[Silence]:

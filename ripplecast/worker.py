@@ -19,6 +19,13 @@ SHORTEST_TURN = 0.025
 # While there is a backlog, ticks take at most one part in this many of the time.
 WORK_PER_TICK = 10
 ACKNOWLEDGE_EVERY = 2.0
+# A larger batch writes each cascade once for more events. So a busy worker goes on reading for a multiple of
+# the time that its last batches took, within these limits. One that has time to spare never waits.
+GATHERING_PER_WORK = 3
+LONGEST_GATHERING = 1.0
+MOST_GATHERED_BYTES = 16 * 2**20
+MOST_GATHERED_RECORDS = 30_000
+_BACKLOG_BYTES = 2**20
 
 
 class Effects(NamedTuple):
@@ -64,7 +71,7 @@ class Worker(Service):
         self._new_handler = handler
         self._consumer: Consumer | None = None
         self._claims: dict[int, _Claim] = {}
-        self._ticked_at = self._tick_cost = self._acknowledged_at = 0.0
+        self._ticked_at = self._tick_cost = self._work_cost = self._acknowledged_at = 0.0
         self._idle = True
 
     def progressed_at(self) -> float:
@@ -93,19 +100,38 @@ class Worker(Service):
         if self._claims.keys() != assigned:
             return
 
-        batches = await self._poll(consumer)
-        self._idle = not batches
+        batches = await self._gather(consumer)
+        self._idle, gathered_at = not batches, time.monotonic()
         for batch in batches:
             await self._process(batch)
+        self._work_cost = time.monotonic() - gathered_at
         if began - self._acknowledged_at >= ACKNOWLEDGE_EVERY and self._claims:
             self._acknowledged_at = began
             await consumer.acknowledge(self._positions())
         if (spare := began + SHORTEST_TURN - time.monotonic()) > 0:
             await asyncio.sleep(spare)
 
-    async def _poll(self, consumer: Consumer) -> list[Batch]:
+    async def _gather(self, consumer: Consumer) -> list[Batch]:
+        patience = min(GATHERING_PER_WORK * (self._work_cost - SHORTEST_TURN), LONGEST_GATHERING)
+        deadline, positions = time.monotonic() + patience, self._positions()
+        gathered: dict[int, Batch] = {}
+        size = count = 0
+        while batches := await self._poll(consumer, positions):
+            before = size
+            for batch in batches:
+                earlier = gathered.get(batch.partition)
+                gathered[batch.partition] = earlier.followed_by(batch) if earlier else batch
+                positions[batch.partition] = batch.end
+                size, count = size + sum(map(len, filter(None, batch.values))), count + len(batch.values)
+            if size >= MOST_GATHERED_BYTES or count >= MOST_GATHERED_RECORDS or time.monotonic() >= deadline:
+                break
+            if size - before < _BACKLOG_BYTES:
+                await asyncio.sleep(SHORTEST_TURN)
+        return list(gathered.values())
+
+    async def _poll(self, consumer: Consumer, positions: dict[int, int]) -> list[Batch]:
         try:
-            return await consumer.poll(self._positions(), TICK / 2)
+            return await consumer.poll(positions, TICK / 2)
         except Unavailable:
             # Kafka's client rides out outages unseen. From some faults that it reports, it never recovers.
             self._consumer = None

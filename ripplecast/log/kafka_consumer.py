@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
+from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.errors import KafkaError, NoOffsetForPartitionError, OffsetOutOfRangeError
 
 from ripplecast.errors import Stale, Unavailable
@@ -15,6 +16,10 @@ from ripplecast.log.kafka_client import quietly, started
 BATCH_BYTES = 2 * 2**20
 # How long a dead worker's partitions wait for a new owner.
 SESSION_SECONDS = 10
+
+# aiokafka copies each decoded record into an object of 11 fields, which takes longer than parsing its JSON.
+# It has no option for this. The decoded record has the value, key and offset, so consumers are given that.
+PartitionRecords._consumer_record = lambda _records, _partition, record: record
 
 
 class KafkaConsumer(ConsumerRebalanceListener):

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -21,6 +22,19 @@ REST_AFTER_TIMEOUT = 1.0
 _SILENT = "Redis: no answer in time"
 
 
+class _Packer:
+    """Formats a whole command at once. redis-py's own packer takes longer than Redis does to run it."""
+
+    def pack(self, command: str, *arguments: Any) -> list[bytes]:
+        words = [
+            str(each).encode() if type(each) in (str, int) else each
+            for each in (*command.split(), *arguments)
+        ]
+        sized: list[object] = [0] * (2 * len(words))
+        sized[::2], sized[1::2] = map(len, words), words
+        return [(b"*%d\r\n" + b"$%d\r\n%b\r\n" * len(words)) % (len(words), *sized)]
+
+
 class RedisStore:
     def __init__(self, url: str, namespace: str) -> None:
         self._prefix = f"{namespace}:"
@@ -35,6 +49,7 @@ class RedisStore:
                 socket_timeout=TIMEOUT,
                 socket_connect_timeout=TIMEOUT,
                 retry=Retry(NoBackoff(), 0),
+                command_packer=_Packer(),
             )
             pool.connection_class(**pool.connection_kwargs)  # checks the URL's options without connecting
         except (ValueError, TypeError, redis.RedisError):
@@ -79,7 +94,7 @@ class RedisStore:
                     pipe.hdel(prefix + table, *fields)
             for table, values in writes.puts.items():
                 if values:
-                    pipe.hset(prefix + table, mapping=values)
+                    pipe.hset(prefix + table, items=[*chain.from_iterable(values.items())])
             for name, items in writes.pushes.items():
                 if items:
                     pipe.rpush(prefix + name, *items)

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 
 from ripplecast.log import Log, Topic
 from ripplecast.packets import MARK, unpack
+from ripplecast.shares import unpack_share
 
 
 async def records(log: Log, topic: Topic) -> AsyncIterator[tuple[int, bytes]]:
@@ -37,6 +38,8 @@ async def count_redeliveries(log: Log) -> int:
     """
     packets = Counter()
     async for partition, record in records(log, "reposts"):
-        packet = unpack(record)
-        packets.update((packet.source, partition, event.id, event.kind) for event in packet.events[:1])
+        share = unpack_share(record)
+        packets.update(
+            (share.source, partition, *row) for row in share.events.rows[["id", "kind"]][:1].tolist()
+        )
     return len({source for (source, *_), times in packets.items() if times > 1})

@@ -1,6 +1,7 @@
 import pytest
 
 from ripplecast.clock import IngestCheckpoint, stream_from
+from ripplecast.columns import Columns
 from ripplecast.events import Event
 from ripplecast.log import Span
 from tests.harness import T0
@@ -17,8 +18,8 @@ class Topic:
         self.checkpoints = [IngestCheckpoint(topic_id="t") for _ in range(partitions)]
 
     def read(self, partition, *sightings):
-        events = [Event(time=time, user=user, kind="post") for time, user in sightings]
-        self.checkpoints[partition].observe(events)
+        events = Columns.of([Event(time=time, user=user, kind="post") for time, user in sightings])
+        self.checkpoints[partition].observe(events["time"], events["user"])
 
     def look(self, behind=(), wall=WALL):
         spans = [Span("t", 0, int(number in behind)) for number in range(len(self.checkpoints))]

@@ -1,4 +1,5 @@
 import random
+from operator import attrgetter
 
 import numpy as np
 import pytest
@@ -107,3 +108,23 @@ def test_the_key_index_agrees_with_a_list(batches):
     assert index.contains(wanted).tolist() == [any(key == each for key, _ in pairs) for each in wanted]
     assert sorted(index.values(wanted).tolist()) == sorted(value for key, value in pairs if key in wanted)
     assert not len(index.values(to_array([])))
+
+
+@given(st.randoms(), st.integers(1, 12))
+def test_what_reposts_say_of_the_original_does_not_depend_on_their_batches(rng, size):
+    events = [
+        repost("p", T0 + 1, "a"),
+        repost("p", T0 + 2, "b", root_followers=70, root_reposts=9),
+        repost("p", T0 + 2, "c", root_followers=60, root_time=T0 - 5),
+        repost("p", T0 + 3, "d", root_followers=50, root_reposts=4, root_time=T0, target_user="ana"),
+        repost("p", T0 + 4, "e", text="hi"),
+        repost("q", T0 + 9, "a"),
+    ]
+    rng.shuffle(events)
+    partition, cascades = Partition(), {}
+    for first in range(0, len(events), size):
+        partition.restart()
+        cascades |= {each.id: each for each in partition.apply(events[first : first + size]).changed.values()}
+    told = attrgetter("first", "last", "root_time", "followers", "reported", "author", "text")
+    assert told(cascades["p"]) == (T0 + 1, T0 + 4, T0 - 5, 60, (4, 9), "ana", "hi")
+    assert told(cascades["q"]) == (T0 + 9, T0 + 9, None, None, None, None, None)

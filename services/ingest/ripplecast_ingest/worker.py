@@ -7,12 +7,14 @@ from itertools import groupby, islice
 from ripplecast.activity import ActivityWriter, first_hour_kept
 from ripplecast.backend import Backend
 from ripplecast.clock import IngestCheckpoint, Stream
+from ripplecast.columns import Columns
 from ripplecast.dead_letters import dead_letter
 from ripplecast.errors import BadRecord
-from ripplecast.events import UNTIMED, Event, Parsed, Rejection
-from ripplecast.keys import Key, key, partition_of
+from ripplecast.events import UNTIMED, Parsed, Rejection
+from ripplecast.keys import Key, partitions_of
 from ripplecast.log import Batch, Message, Span
-from ripplecast.packets import MARK, Packet, pack, unpack
+from ripplecast.packets import MARK, Packet, unpack
+from ripplecast.shares import Share, pack_share
 from ripplecast.store import Writes
 from ripplecast.times import DAY, HOUR, instant
 from ripplecast.worker import Assignment, Effects, Worker
@@ -41,21 +43,23 @@ class IngestHandler:
         reader = _RecordReader(now)
         parsed = admit(self._store, batch.values, 0, reader.read)
         checkpoint, settings = self.checkpoint, self._settings
+        columns = Columns.of(parsed.events)
 
         # Deletes say nothing of when anyone was active, and often carry no time at all.
-        actions = [event for event in parsed.events if event.kind != "delete"]
-        checkpoint.observe(actions)
+        actions = ~columns.are("delete")
+        times = columns["time"][actions]
+        checkpoint.observe(times, columns["user"][actions])
         checkpoint.unconfirmed = [seen for seen in checkpoint.unconfirmed if seen[1] not in reader.erased]
-        checkpoint.close_gaps(event.time for event in actions)
+        checkpoint.close_gaps(map(float, times))
         kept_from = 0 if checkpoint.clock is None else first_hour_kept(checkpoint.clock, settings) * HOUR
-        timely = [event for event in actions if event.time >= kept_from]
+        timely = actions & (columns["time"] >= kept_from)
         writes = Writes()
-        self._activity.add(timely, reader.erased, writes)
+        self._activity.add(parsed.events, columns, timely, reader.erased, writes)
         checkpoint.count(
             events=len(parsed.events),
             ignored=parsed.ignored,
             rejected=len(parsed.rejected) + sum(packet.refused for packet in reader.packets.values()),
-            too_late=len(actions) - len(timely),
+            too_late=len(times) - int(timely.sum()),
         )
 
         faults = reader.rejected_earlier
@@ -65,7 +69,7 @@ class IngestHandler:
             dead_letter(instant(now), "events", self._partition, batch.offsets[index], fault)
             for index, fault in faults
         ]
-        return Effects(writes, letters + self._by_cascade(parsed.events, reader.erased, now))
+        return Effects(writes, letters + self._by_cascade(columns, reader.erased, now))
 
     def tick(self, stream: Stream, span: Span) -> Effects:
         checkpoint, writes = self.checkpoint, Writes()
@@ -78,26 +82,23 @@ class IngestHandler:
             checkpoint.forget_days_before(checkpoint.clock - longest - 2 * DAY)
         return Effects(writes, [])
 
-    def _by_cascade(self, events: list[Event], erased: set[Key], now: float) -> list[Message]:
-        count = self._cascade_partitions
-        shares: list[list[Event]] = [[] for _ in range(count)]
-        for event in events:
-            if event.kind == "delete":
-                if event.time == UNTIMED:
-                    # Its tombstone must outlast what it deletes, which may not have been read yet.
-                    event.time = now if self.checkpoint.newest is None else self.checkpoint.newest
-                for share in shares:  # a delete names no cascade
-                    share.append(event)
-            elif cascade := event.cascade:
-                shares[partition_of(key(cascade), count)].append(event)
+    def _by_cascade(self, events: Columns, erased: set[Key], now: float) -> list[Message]:
+        checkpoint = self.checkpoint
+        # A delete's tombstone must outlast what it deletes, which may not have been read yet.
+        events["time"][events["time"] == UNTIMED] = now if checkpoint.newest is None else checkpoint.newest
+        cascades, deletes = events.cascades(), events.are("delete")
+        owners = partitions_of(cascades, self._cascade_partitions)
         erasures = list(erased) if self._partition == 0 else []  # every partition has the same ones
-        clock, source = self.checkpoint.clock, (self._partition, self.checkpoint.offset)
-        return [
-            Message("reposts", partition, record)
-            for partition, share in enumerate(shares)
-            if share or erasures
-            for record in pack(Packet(share, erased=erasures, clock=clock, source=source))
-        ]
+        source = self._partition, checkpoint.offset
+        messages = []
+        for partition in range(self._cascade_partitions):
+            own = events.where(
+                ((owners == partition) & (cascades != 0)) | deletes
+            )  # a delete names no cascade
+            if len(own) or erasures:
+                records = pack_share(Share(own, erasures, checkpoint.clock, source))
+                messages += [Message("reposts", partition, record) for record in records]
+        return messages
 
 
 class _RecordReader:

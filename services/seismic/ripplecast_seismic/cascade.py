@@ -4,26 +4,25 @@ Its record holds what is known of the post, its newest reposts, and bins of the 
 stays small. The earlier reposts themselves are in the cascade's archive, a list that only grows.
 """
 
-import struct
+import math
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ripplecast.events import Event
-from ripplecast.keys import Key
+from ripplecast import columns
+from ripplecast.keys import Key, first_of_each
 from ripplecast_models.cascades.bins import condensed, with_reposts
 from ripplecast_models.cascades.kernel import COLUMNS, Floats
 
 TABLE = "cascades"
-UNKNOWN = -1
+UNKNOWN = columns.UNKNOWN
 WITHDRAWN = 0
 """The user of a repost that was deleted or erased. It still counts against the platform's figure."""
 
 REPOST = np.dtype(
     [("time", "<f8"), ("followers", "<i4"), ("reported", "<i4"), ("user", "<u8"), ("id", "<u8")]
 )
-pack_repost = struct.Struct("<dii8s8s").pack
 Reposts = NDArray[np.void]
 
 _MAX_RECENT_BYTES = 32 * REPOST.itemsize
@@ -55,38 +54,54 @@ class Cascade(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     unlabelled: bool = False
     """Its author was erased, so reposts may not give it a text again."""
 
-    def note_post(self, event: Event) -> bool:
+    def note_post(self, time: float, author: str, is_post: bool, text: str | None, followers: int) -> bool:
         """Take in the original. False if it was known already."""
-        if self.posted is not None and self.posted <= event.time:
+        if self.posted is not None and self.posted <= time:
             return False
-        self.posted, self.author, self.lists_as_post = event.time, event.user, event.kind == "post"
-        self.first, self.last = min(self.first, event.time), max(self.last, event.time)
-        self.text = event.text or self.text
-        if event.followers is not None:
-            self.followers, self.followers_at = event.followers, _FROM_THE_POST
+        self.posted, self.author, self.lists_as_post = time, author, is_post
+        if time < self.first:
+            self.first = time
+        elif time > self.last:
+            self.last = time
+        self.text = text or self.text
+        if followers != UNKNOWN:
+            self.followers, self.followers_at = followers, _FROM_THE_POST
         return True
 
-    def note_repost(self, event: Event) -> bool:
-        """Take in what a repost says of the original. True if it is the first to name the author."""
-        time = event.time
-        if time > self.last:
-            self.last = time
-        elif time < self.first:
-            self.first = time
-        if event.root_time is not None and (self.root_time is None or event.root_time < self.root_time):
-            self.root_time = event.root_time
+    def note_reposts(
+        self,
+        first: float,
+        last: float,
+        root_time: float,
+        followers_at: float,
+        followers: int,
+        lowest: int,
+        highest: int,
+        author: str | None,
+        text: str | None,
+    ) -> bool:
+        """Take in what some reposts say of the original. True if they are the first to name the author.
+
+        `root_time` and `followers_at` are infinite, and `highest` is UNKNOWN, where they say nothing.
+        """
+        if first < self.first:
+            self.first = first
+        if last > self.last:
+            self.last = last
+        if root_time < (math.inf if self.root_time is None else self.root_time):
+            self.root_time = root_time
         # The earliest count, because an author gains followers as a post spreads.
-        if event.root_followers is not None and (
-            self.followers is None or (time, event.root_followers) < (self.followers_at, self.followers)
+        if followers_at != math.inf and (
+            self.followers is None or (followers_at, followers) < (self.followers_at, self.followers)
         ):
-            self.followers, self.followers_at = event.root_followers, time
-        if (count := event.root_reposts) is not None:
-            lowest, highest = self.reported or (count, count)
-            self.reported = min(lowest, count), max(highest, count)
+            self.followers, self.followers_at = followers, followers_at
+        if highest != UNKNOWN:
+            known = self.reported or (lowest, highest)
+            self.reported = min(known[0], lowest), max(known[1], highest)
         if self.text is None and not self.unlabelled:
-            self.text = event.text
-        if self.author is None and event.target_user is not None:
-            self.author = event.target_user
+            self.text = text
+        if self.author is None and author is not None:
+            self.author = author
             return True
         return False
 
@@ -121,7 +136,7 @@ class Cascade(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     def recount(self, reposts: Reposts) -> None:
         """Start again from every repost, all of which go to the archive."""
         counted = counting(reposts)
-        self.seen, self.withdrawn = len(counted), int((reposts["user"] == WITHDRAWN).sum())
+        self.seen, self.withdrawn = len(counted), int(np.count_nonzero(reposts["user"] == WITHDRAWN))
         self.recent, self.archived_bins = counted.tobytes(), b""
         self.archive_recent()
 
@@ -138,12 +153,22 @@ def all_reposts(cascade: Cascade, archive: list[bytes]) -> Reposts:
     """Every repost once, in time order, in an array of its own."""
     reposts = np.frombuffer(b"".join([*archive, cascade.recent]), REPOST)
     # A reader may find a repost in both, if it was archived between the two reads.
-    reposts = reposts[np.unique(reposts["id"], return_index=True)[1]]
-    return reposts[np.lexsort((reposts["reported"], reposts["time"]))]
+    return in_time_order(reposts.take(first_of_each(reposts["id"])))
+
+
+def in_time_order(reposts: Reposts) -> Reposts:
+    """Ties go by the platform's count and then by id, so that the order of arrival leaves no mark."""
+    reposts = reposts.take(np.argsort(reposts["time"]))
+    if len(ties := np.flatnonzero(reposts["time"][1:] == reposts["time"][:-1])):
+        tied = np.zeros(len(reposts), np.bool_)  # only these, as sorting by three columns is slow
+        tied[ties] = tied[ties + 1] = True
+        some = reposts.compress(tied)
+        reposts[tied] = some.take(np.lexsort((some["id"], some["reported"], some["time"])))
+    return reposts
 
 
 def counting(reposts: Reposts) -> Reposts:
     """Of reposts in time order, each user's earliest that is not withdrawn."""
-    standing = reposts[reposts["user"] != WITHDRAWN]
-    earliest: Reposts = standing[np.sort(np.unique(standing["user"], return_index=True)[1])]
-    return earliest
+    earliest = np.sort(first_of_each(reposts["user"]))
+    counted: Reposts = reposts.take(earliest[reposts["user"][earliest] != WITHDRAWN])
+    return counted

@@ -1,13 +1,14 @@
 """What one partition has taken in, filed by day, and the indexes over it.
 
-It answers what a cascade's own record cannot at a fixed cost: whether a repost is a repeat, which
-cascade a delete means, where a user appears, and which cascades are old enough to expire.
+It answers what a cascade's own record cannot at a fixed cost: whether a cascade is new, whether a
+repost is a repeat, which cascade a delete means, where a user appears, and which cascades have expired.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ripplecast.keys import Keys, combine, to_array
+from ripplecast.columns import Flags
+from ripplecast.keys import Keys, combine, first_of_each, to_array
 from ripplecast.store import Store, Writes
 from ripplecast.times import DAY
 from ripplecast_seismic.cascade import WITHDRAWN
@@ -17,7 +18,6 @@ AUTHORSHIP = 0
 """The id of an entry that is no repost, and says that its user wrote the original."""
 _COLUMNS = 3  # cascade, user, id
 
-Flags = NDArray[np.bool_]
 Times = NDArray[np.float64]
 
 
@@ -28,6 +28,10 @@ class Journal:
         self._partition = partition
         self._days = days
         self._index_days(days)
+
+    def has_cascade(self, cascades: Keys) -> Flags:
+        """Every stored cascade has an entry, so the store need not be asked for any other."""
+        return self._known.contains(cascades)
 
     def has_repost(self, cascades: Keys, ids: Keys) -> Flags:
         return self._reposts.contains(combine(cascades, ids))
@@ -76,13 +80,17 @@ class Journal:
         self._index_days(self._days)
 
     def _index_days(self, days: set[int]) -> None:
-        self._reposts, self._reposters, self._cascades, self._deleted = (KeyIndex() for _ in range(4))
+        self._reposts, self._reposters, self._cascades, self._deleted, self._known = (
+            KeyIndex() for _ in range(5)
+        )
         for day in days:
             self._index(self._entries(day))
             self._deleted.add(to_array(self._store.lists([self._name("deleted", day)])[0]))
 
     def _index(self, entries: Keys) -> None:
-        cascades, users, ids = entries[entries[:, 2] != AUTHORSHIP].T
+        distinct = entries[first_of_each(entries[:, 0]), 0]
+        self._known.add(distinct[~self._known.contains(distinct)])
+        cascades, users, ids = entries.compress(entries[:, 2] != AUTHORSHIP, axis=0).T
         self._reposts.add(combine(cascades, ids))
         self._reposters.add(combine(cascades, users))
         self._cascades.add(ids, cascades)
@@ -91,10 +99,10 @@ class Journal:
         return to_array(self._store.lists([self._name("journal", day)])[0]).reshape(-1, _COLUMNS)
 
     def _file(self, kind: str, times: Times, rows: Keys, writes: Writes) -> None:
-        days = times // DAY
+        days = np.floor(times / DAY)
         for day in map(int, np.unique(days)):
             self._days.add(day)
-            writes.pushes[self._name(kind, day)].append(rows[days == day].tobytes())
+            writes.pushes[self._name(kind, day)].append(rows.compress(days == day, axis=0).tobytes())
 
     def _name(self, kind: str, day: int) -> str:
         return f"{kind}:{self._partition}:{day}"

@@ -3,21 +3,24 @@
 import time
 
 import msgspec
+import numpy as np
 
 from ripplecast.backend import Backend
 from ripplecast.clock import Stream
+from ripplecast.columns import Columns
 from ripplecast.dead_letters import dead_letter
 from ripplecast.errors import BadRecord
-from ripplecast.events import Event, Rejection
+from ripplecast.events import Rejection
 from ripplecast.forecasts import EARLY_REPOSTS
-from ripplecast.keys import Key
+from ripplecast.keys import Key, to_array, to_list
 from ripplecast.log import Batch, Message, Span
-from ripplecast.packets import Packet, unpack
+from ripplecast.shares import Share, unpack_share
 from ripplecast.store import Writes
 from ripplecast.times import DAY, instant
 from ripplecast.worker import Assignment, Effects, Worker
 from ripplecast_seismic.checkpoint import SeismicCheckpoint
 from ripplecast_seismic.coverage import Coverage, check_partitions, read_coverage, write_coverage
+from ripplecast_seismic.learning.sample import Sampler
 from ripplecast_seismic.scoring import Scorer
 from ripplecast_seismic.writer import CascadeWriter
 
@@ -40,23 +43,24 @@ class SeismicHandler:
         )
         self._writer = CascadeWriter(backend.store, self._partition, self.checkpoint.days)
         self._scorer = Scorer(backend, self._partition)
+        self._sampler = Sampler(backend.store, self._partition, self._coverage)
         self._awaited: tuple[Stream, Span] | None = None
         self._reached = self.checkpoint.reflects
 
     def process(self, batch: Batch) -> Effects:
-        packets: list[Packet] = []
+        shares: list[Share] = []
         letters: list[Message] = []
         for offset, record in zip(batch.offsets, batch.values, strict=True):
             try:
-                packets.append(unpack(record))
+                shares.append(unpack_share(record))
             except BadRecord as error:
                 fault = Rejection(0, str(error), repr(record and record[:500]))
                 letters.append(dead_letter(instant(time.time()), "reposts", self._partition, offset, fault))
-        events = [event for packet in packets for event in packet.events]
+        events = Columns.joined([share.events for share in shares])
         self.checkpoint.count(rejected=len(letters))
-        self.checkpoint.close_gaps(event.time for event in events if event.kind != "delete")
-        writes = self._apply(events, {user for packet in packets for user in packet.erased})
-        self.checkpoint.advance_clock(packet.clock for packet in packets)
+        self.checkpoint.close_gaps(map(float, events["time"][~events.are("delete")]))
+        writes = self._apply(events, {user for share in shares for user in share.erased})
+        self.checkpoint.advance_clock(share.clock for share in shares)
         self._publish_coverage(writes)
         return Effects(writes, letters)
 
@@ -70,33 +74,37 @@ class SeismicHandler:
             elif self._awaited is None:
                 self._awaited = view, sent
         self._coverage.silences, self._coverage.gaps = stream.silences, stream.gaps + checkpoint.gaps
-        self._advance_coverage()
-        writes = self._apply([], set())
+        self._coverage.clock = checkpoint.clock
+        unexpired = msgspec.structs.replace(self._coverage)
+        self._advance_cutoff()
+        writes = self._apply(Columns.of([]), set())
         messages: list[Message] = []
         if not writes:  # scoring reads the store, so it waits until nothing is expiring
             messages = self._scorer.score(self._coverage, writes)
             checkpoint.reflects = self._reached
+        self._sampler.gather(unexpired, writes)  # in the same write as the expiry, so it is never too late
         self._publish_coverage(writes)
         return Effects(writes, messages)
 
-    def _apply(self, events: list[Event], erased: set[Key]) -> Writes:
+    def _apply(self, events: Columns, erased: set[Key]) -> Writes:
         update = self._writer.apply(events, erased, self._coverage)
-        if events:
+        keys, cascades = to_array(update.changed), update.changed.values()
+        sizes = np.array([cascade.seen for cascade in cascades], np.int64)
+        if len(events):
             self.checkpoint.count(**update.counts)
-        rankable = {key for key, cascade in update.changed.items() if cascade.seen >= EARLY_REPOSTS}
-        self._scorer.note(rankable, update.removed, update.writes)
+            self._sampler.note(keys, sizes, np.array([cascade.first for cascade in cascades]), update.writes)
+        self._scorer.note(set(to_list(keys[sizes >= EARLY_REPOSTS])), update.removed, update.writes)
         return update.writes
 
-    def _advance_coverage(self) -> None:
+    def _advance_cutoff(self) -> None:
         coverage = self._coverage
-        coverage.clock = self.checkpoint.clock
         if coverage.clock is not None:
             coverage.cutoff = max(
                 coverage.cutoff, (coverage.clock - self._settings.cascade_lifetime) // DAY * DAY
             )
 
     def _publish_coverage(self, writes: Writes) -> None:
-        self._advance_coverage()
+        self._coverage.clock = self.checkpoint.clock
         if self._coverage != self._stored_coverage:
             write_coverage(self._partition, self._coverage, writes)
             self._stored_coverage = msgspec.convert(msgspec.to_builtins(self._coverage), Coverage)

@@ -1,13 +1,15 @@
 """Applies a batch of events to one partition's cascades, to the same end in any order."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ripplecast.columns import AUTHOR, ID, TEXT, Columns, Flags
 from ripplecast.erasures import read_erased, record_erased
 from ripplecast.events import Event
-from ripplecast.keys import NO_KEY, Key, Keys, combine, key, partition_of, to_array, to_list
+from ripplecast.keys import NO_KEY, Key, Keys, combine, first_of_each, key, partitions_of, to_array, to_list
 from ripplecast.store import Store, Writes
 from ripplecast_seismic.cascade import (
     REPOST,
@@ -16,14 +18,14 @@ from ripplecast_seismic.cascade import (
     WITHDRAWN,
     Cascade,
     Reposts,
-    all_reposts,
     archive_name,
     decode_cascade,
     encode_cascade,
-    pack_repost,
+    in_time_order,
 )
 from ripplecast_seismic.coverage import Coverage
-from ripplecast_seismic.journal import AUTHORSHIP, Flags, Journal
+from ripplecast_seismic.hearsay import accounts
+from ripplecast_seismic.journal import AUTHORSHIP, Journal, Times
 
 # Redis answers nobody else during a write, so a day's cascades expire over several.
 EXPIRED_PER_WRITE = 20_000
@@ -38,16 +40,21 @@ class CascadeWriter:
         self._expiring_days: set[int] = set()
         self._expiring = to_array([])
 
-    def apply(self, events: Sequence[Event], erased: Collection[Key], coverage: Coverage) -> "Update":
+    def apply(
+        self, events: Sequence[Event] | Columns, erased: Collection[Key], coverage: Coverage
+    ) -> "Update":
         """The update must be committed before the next is made."""
+        columns = events if isinstance(events, Columns) else Columns.of(events)
         update = Update(self, coverage)
         self._expire(update)
         if erased:
             self.erased.update(erased)
             update.erase(erased)
-        if deletes := [event for event in events if event.kind == "delete"]:
-            update.delete(deletes)
-        update.add([event for event in events if event.kind != "delete"])
+        deletes = columns.are("delete")
+        if deletes.any():
+            update.delete(columns["id"][deletes], columns["time"][deletes])
+        if not deletes.all():
+            update.add(columns, ~deletes)
         update.finish()
         return update
 
@@ -77,7 +84,6 @@ class Update:
         self._partition, self._partitions = writer.partition, coverage.partitions
         self._clock = coverage.clock or 0.0
         self._to_recount: set[Key] = set()
-        self._authors: list[tuple[float, Key, Key]] = []
 
     def sweep(self, keys: list[Key]) -> None:
         """Drop the expired events of these cascades."""
@@ -89,116 +95,130 @@ class Update:
         record_erased(users, self.writes)
         self._revisit(self._journal.erase(to_array(users), self.writes))
 
-    def delete(self, deletes: Sequence[Event]) -> None:
-        ids = to_array(key(event.id or "") for event in deletes)
-        self._bury(ids, [event.time for event in deletes])
+    def delete(self, ids: Keys, times: Times) -> None:
+        self._bury(ids, times)
         self._revisit(self._journal.cascades_of(ids))
-        originals = [each for each in to_list(ids) if partition_of(each, self._partitions) == self._partition]
+        originals = to_list(np.unique(ids[partitions_of(ids, self._partitions) == self._partition]))
         self._load(originals)
         for original in self.changed.keys() & originals:
             self._remove(original, self.changed.pop(original))
 
-    def add(self, events: Sequence[Event]) -> None:
-        timely = [event for event in events if event.time >= self.cutoff]
-        self.counts["too_late"] += len(events) - len(timely)
-        ids = [event.cascade or "" for event in timely]
-        keys = [key(cascade_id) for cascade_id in ids]
-        deleted = self._journal.is_deleted(to_array(keys)).tolist()
-        self._load(keys)
-
-        changed = self.changed
-        reposts: list[bytes] = []
-        reposted: list[Key] = []
-        for event, cascade_id, cascade_key, gone in zip(timely, ids, keys, deleted, strict=True):
-            if gone:
-                continue
-            cascade = changed.get(cascade_key)
-            if cascade is None:
-                cascade = Cascade(cascade_id, event.time, event.time, simulated=event.simulated)
-                changed[cascade_key] = cascade
-            if event.kind == "repost":
-                names_author = cascade.note_repost(event)
-                reposted.append(cascade_key)
-                reposts.append(
-                    pack_repost(
-                        event.time,
-                        UNKNOWN if event.followers is None else event.followers,
-                        UNKNOWN if event.root_reposts is None else event.root_reposts,
-                        key(event.user),
-                        NO_KEY if event.id is None else key(event.id),
-                    )
-                )
-            else:
-                names_author = cascade.note_post(event)
-            if names_author:
-                self._note_author(event.time, cascade_key, cascade)
-        if reposts:
-            self._count(np.frombuffer(bytearray().join(reposts), REPOST), to_array(reposted))
+    def add(self, events: Columns, chosen: Flags) -> None:
+        timely = chosen & (events["time"] >= self.cutoff)
+        self.counts["too_late"] += int(chosen.sum() - timely.sum())
+        keys = events.cascades()
+        standing, reposts = timely & ~self._journal.is_deleted(keys), events.are("repost")
+        self._open(events, keys, np.flatnonzero(standing))
+        if (standing & ~reposts).any():
+            self._add_originals(events.where(standing & ~reposts))
+        if (standing & reposts).any():
+            self._add_reposts(events.where(standing & reposts))
 
     def finish(self) -> None:
         if self._erased:
             self._drop_erased_authors()
-        self._recount([each for each in self._to_recount if each in self.changed])
-        if self._authors:
-            times, cascades, users = zip(*self._authors, strict=True)
-            marks = np.full(len(times), AUTHORSHIP, np.uint64)
-            self._journal.record(np.array(times), to_array(cascades), to_array(users), marks, self.writes)
+        if keys := [each for each in self._to_recount if each in self.changed]:
+            self._recount(keys)
         records = self.writes.puts[TABLE]
         for cascade_key, cascade in self.changed.items():
             if cascade.full:
                 self.writes.pushes[archive_name(cascade_key)].append(cascade.archive_recent())
             records[cascade_key] = encode_cascade(cascade)
 
-    def _note_author(self, time: float, cascade_key: Key, cascade: Cascade) -> None:
-        author = NO_KEY if cascade.author is None else key(cascade.author)
-        self._authors.append((time, cascade_key, NO_KEY if author in self._erased else author))
+    def _open(self, events: Columns, cascades: Keys, places: NDArray[np.intp]) -> None:
+        """Load the cascades of the events at `places`, and start those that are new."""
+        firsts = np.sort(places[first_of_each(cascades[places])])
+        keys, changed = to_list(cascades[firsts]), self.changed
+        self._load(to_list(cascades[firsts[self._journal.has_cascade(cascades[firsts])]]))
+        columns = events.labels_at(ID, firsts), events["time"][firsts], events["simulated"][firsts]
+        for cascade_key, cascade_id, time, simulated in zip(
+            keys, *(c.tolist() for c in columns), strict=True
+        ):
+            if cascade_key not in changed:
+                changed[cascade_key] = Cascade(cascade_id, time, time, simulated=simulated)
+
+    def _add_originals(self, posts: Columns) -> None:
+        cascades = map(self.changed.__getitem__, to_list(posts["id"]))
+        authors, texts = (posts.labels_at(part, slice(None)) for part in (AUTHOR, TEXT))
+        columns = posts["time"], authors, posts.are("post"), texts, posts["followers"]
+        new = np.array(list(map(Cascade.note_post, cascades, *(each.tolist() for each in columns))))
+        self._note_authors(posts["time"][new], posts["id"][new], posts["user"][new])
+
+    def _add_reposts(self, events: Columns) -> None:
+        keys, numbers = np.unique(events["root"], return_inverse=True)
+        cascades = [self.changed[each] for each in to_list(keys)]
+        told = zip(cascades, accounts(events, numbers, len(keys)), strict=True)
+        self._note_authors_of(keys[[cascade.note_reposts(*account) for cascade, account in told]])
+        reposts = np.empty(len(events), REPOST)
+        for name in ("time", "followers", "user", "id"):
+            reposts[name] = events[name]
+        reposts["reported"] = events["root_reposts"]
+        self._count(reposts, events["root"])
+
+    def _note_authors_of(self, keys: Keys) -> None:
+        cascades = [self.changed[each] for each in to_list(keys)]
+        authors = to_array(NO_KEY if each.author is None else key(each.author) for each in cascades)
+        self._note_authors(np.array([each.first for each in cascades]), keys, authors)
+
+    def _note_authors(self, times: Times, cascades: Keys, authors: Keys) -> None:
+        if len(times):
+            authors = np.where(self._are_erased(authors), WITHDRAWN, authors)
+            marks = np.full(len(times), AUTHORSHIP, np.uint64)
+            self._journal.record(times, cascades, authors, marks, self.writes)
 
     def _count(self, reposts: Reposts, cascades: Keys) -> None:
         """Drop the repeats, and add the rest to their cascades."""
         nameless = reposts["id"] == 0
         reposts["id"][nameless] = combine(reposts["user"], reposts["time"].view("<u8"))[nameless]
-        new = np.unique(combine(cascades, reposts["id"]), return_index=True)[1]
+        new = first_of_each(combine(cascades, reposts["id"]))
         new = new[~self._journal.has_repost(cascades[new], reposts["id"][new])]
         self.counts["reposts"] += len(new)
         self.counts["repeats"] += len(reposts) - len(new)
         new = new[np.argsort(cascades[new])]
-        reposts, cascades = reposts[new], cascades[new]
+        reposts, cascades = reposts.take(new), cascades[new]
 
         withdrawn = self._withdraw(reposts)
         again = np.ones(len(reposts), np.bool_)
-        again[np.unique(combine(cascades, reposts["user"]), return_index=True)[1]] = False
+        again[first_of_each(combine(cascades, reposts["user"]))] = False
         again |= self._journal.has_reposter(cascades, reposts["user"])
         self._to_recount.update(to_list(cascades[withdrawn | again]))
         self._journal.record(reposts["time"], cascades, reposts["user"], reposts["id"], self.writes)
 
         packed, size = reposts.tobytes(), REPOST.itemsize
-        keys, starts, counts = np.unique(cascades, return_index=True, return_counts=True)
-        for cascade_key, start, count in zip(to_list(keys), starts.tolist(), counts.tolist(), strict=True):
+        starts = first_of_each(cascades)
+        keys, counts = to_list(cascades[starts]), np.diff(starts, append=len(cascades))
+        for cascade_key, start, count in zip(keys, starts.tolist(), counts.tolist(), strict=True):
             cascade = self.changed[cascade_key]
             cascade.recent += packed[start * size : (start + count) * size]
             cascade.seen += count
 
     def _withdraw(self, reposts: Reposts) -> Flags:
-        withdrawn = self._journal.is_deleted(reposts["id"])
-        if self._erased:
-            withdrawn |= np.isin(reposts["user"], to_array(self._erased))
+        withdrawn = self._journal.is_deleted(reposts["id"]) | self._are_erased(reposts["user"])
         reposts["user"][withdrawn] = WITHDRAWN
         reposts["followers"][withdrawn] = UNKNOWN
         return withdrawn
 
+    def _are_erased(self, users: Keys) -> Flags:
+        return np.isin(users, to_array(self._erased)) if self._erased else np.zeros(len(users), np.bool_)
+
     def _recount(self, keys: list[Key]) -> None:
-        names = [archive_name(cascade_key) for cascade_key in keys]
-        for cascade_key, name, archive in zip(keys, names, self._store.lists(names), strict=True):
+        archived = [each for each in keys if self.changed[each].archived]
+        archives = dict(zip(archived, self._store.lists(list(map(archive_name, archived))), strict=True))
+        stored = [b"".join([*archives.pop(each, ()), self.changed[each].recent]) for each in keys]
+        everything = np.frombuffer(bytearray().join(stored), REPOST)
+        self._withdraw(everything)
+        trimmed, end = [], 0
+        for cascade_key, size in zip(keys, map(len, stored), strict=True):
             cascade = self.changed[cascade_key]
-            reposts = all_reposts(cascade, archive if cascade.archived else [])
-            had_reposts = len(reposts) > 0
+            start, end = end, end + size // REPOST.itemsize
+            reposts = in_time_order(everything[start:end])
             if cascade.first < self.cutoff:
                 reposts = cascade.trim(reposts, self.cutoff)
-                self._note_author(cascade.first, cascade_key, cascade)  # the earlier entry is expiring
-            if had_reposts:
-                self._withdraw(reposts)
+                trimmed.append(cascade_key)
+            if size:
                 cascade.recount(reposts)
-                self.writes.replace(name, [reposts.tobytes()])
+                self.writes.replace(archive_name(cascade_key), [reposts.tobytes()])
+        self._note_authors_of(to_array(trimmed))  # their earlier entries are expiring
 
     def _drop_erased_authors(self) -> None:
         for cascade_key, cascade in list(self.changed.items()):
@@ -207,10 +227,10 @@ class Update:
             if cascade.posted is None:  # only a repost says that it is theirs
                 cascade.author, cascade.text, cascade.unlabelled = None, None, True
             else:
-                self._bury(to_array([cascade_key]), [cascade.last])
+                self._bury(to_array([cascade_key]), np.array([cascade.last]))
                 self._remove(cascade_key, self.changed.pop(cascade_key))
 
-    def _bury(self, ids: Keys, times: list[float]) -> None:
+    def _bury(self, ids: Keys, times: Times) -> None:
         """A tombstone lasts a whole retention from now, however late its delete came."""
         self._journal.record_deleted(np.maximum(times, self._clock), ids, self.writes)
 
@@ -219,8 +239,9 @@ class Update:
         self._load(keys)
         self._to_recount.update(keys)
 
-    def _load(self, keys: Iterable[Key]) -> None:
-        self.changed.update(self._read(list(set(keys) - self.changed.keys() - self.removed)))
+    def _load(self, keys: list[Key]) -> None:
+        changed, removed = self.changed, self.removed
+        changed.update(self._read([each for each in keys if each not in changed and each not in removed]))
 
     def _read(self, keys: list[Key]) -> dict[Key, Cascade]:
         cascades = {}
