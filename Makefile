@@ -4,15 +4,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: help demo test lint bench chaos servers
+.PHONY: help demo test lint bench chaos picture servers
 
 help:
 	@echo "make demo     serve predictions on a simulated stream"
-	@echo "make test     run the tests, on real Kafka and Redis"
+	@echo "make test     run the tests, on real Kafka, Redis and Chromium"
 	@echo "make lint     check style, types and the direction of imports"
 	@echo "make bench    measure speed"
 	@echo "make chaos    crash workers and servers, then check that nothing was lost"
-	@echo "make servers  fetch Kafka, Redis and Prometheus where they are missing"
+	@echo "make picture  take docs/desk.png afresh, from the demo"
+	@echo "make servers  fetch Kafka, Redis, Prometheus and Chromium where they are missing"
 	@echo "ARGS goes to the command: make test ARGS='-k clock'"
 
 demo: .venv/installed
@@ -33,6 +34,9 @@ bench: servers
 
 chaos: servers
 	$(BIN)/python -m tests.chaos $(ARGS)
+
+picture: servers
+	$(BIN)/python -m tests.desk.picture $(ARGS)
 
 servers: .venv/installed-dev
 	@$(BIN)/python -m tests.servers.fetch

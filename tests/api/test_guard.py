@@ -65,3 +65,14 @@ def test_a_domain_that_is_pointed_at_loopback_is_refused(served, host, status):
     assert (
         served.http.post("/events", headers={"Host": host, "Origin": f"http://{host}"}).status_code == status
     )
+
+
+async def test_the_page_is_open_runs_only_its_own_scripts_and_leads_to_no_other_file(tmp_path):
+    async with pipeline(data=tmp_path, token=TOKEN) as service:
+        policy = (await service.http.get("/")).headers["content-security-policy"]
+        assert "default-src 'none'; script-src 'self';" in policy and "unsafe" not in policy
+        assert (await service.http.get("/desk/main.js")).headers["content-type"].startswith("text/javascript")
+        for path in ("/desk/index.html", "/desk/..%2Fapp.py", "/desk/..%2Fstatus"):
+            assert (await service.http.get(path)).status_code == 401
+            answer = await service.http.get(path, headers={"Authorization": f"Bearer {TOKEN}"})
+            assert answer.status_code == 404

@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 from tests.servers.base import FETCHED, find_program
+from tests.servers.chromium import Chromium
 from tests.servers.kafka import JARS, Kafka, find_java
 from tests.servers.prometheus import Prometheus
 from tests.servers.redis import Redis
@@ -92,9 +93,19 @@ def fetch_prometheus() -> None:
         conda_install("prometheus", "prometheus")
 
 
+def fetch_chromium() -> None:
+    apt_install("chromium", "fonts-liberation")
+
+
 def main() -> None:
     FETCHED.mkdir(exist_ok=True)
-    for server, fetch in ((Kafka, fetch_kafka), (Redis, fetch_redis), (Prometheus, fetch_prometheus)):
+    fetchers = {
+        Kafka: fetch_kafka,
+        Redis: fetch_redis,
+        Prometheus: fetch_prometheus,
+        Chromium: fetch_chromium,
+    }
+    for server, fetch in fetchers.items():
         if server.available():
             continue
         print(f"Fetching {server.__name__}", flush=True)

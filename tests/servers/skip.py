@@ -5,9 +5,10 @@ import os
 import pytest
 
 from tests.servers.base import Server
+from tests.servers.chromium import Chromium
 
 
-def require(*servers: type[Server]) -> None:
+def require(*servers: type[Server | Chromium]) -> None:
     """Skip the calling test unless these servers are installed. In CI, fail it."""
     for server in servers:
         if server.available():

@@ -17,6 +17,11 @@ def test_the_wheel_adds_only_its_own_packages_and_serves_the_demo(tmp_path):
     )
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert all(name.startswith("ripplecast") for name in wheel.namelist())
+        page = {
+            f"ripplecast_api/desk/{file.name}"
+            for file in (ROOT / "services/api/ripplecast_api/desk").iterdir()
+        }
+        assert page <= set(wheel.namelist())
         wheel.extractall(tmp_path / "installed")
 
     # With -S no .pth file is read, so the checkout cannot stand in for a file that the wheel lacks.
@@ -25,4 +30,5 @@ def test_the_wheel_adds_only_its_own_packages_and_serves_the_demo(tmp_path):
     with Process(tmp_path, "demo", command=[sys.executable, "-S", "-c", script]) as demo:
         assert demo.ready().http.get("/cascades").json()["cascades"]
         assert demo.http.get("/predict/users").json()["users"]
+        assert "desk/main.js" in demo.http.get("/").text and demo.http.get("/desk/main.js").is_success
         assert demo.stop() == 0

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from fastapi import Depends, FastAPI
-from fastapi.responses import RedirectResponse
 from fastapi.security import HTTPBearer
 
 from ripplecast.backend import Backend
@@ -12,7 +11,7 @@ from ripplecast_api.context import Context
 from ripplecast_api.faults import faults, handle_faults
 from ripplecast_api.guard import Guard
 from ripplecast_api.metrics import TimeRequests
-from ripplecast_api.routes import alerts, cascades, events, ranking, status, users
+from ripplecast_api.routes import alerts, cascades, events, page, ranking, status, users
 from ripplecast_api.routes.probes import probes
 
 
@@ -30,11 +29,7 @@ def create_app(backend: Backend, services: Sequence[Service] = ()) -> FastAPI:
     for module in (events, alerts, ranking, cascades, users, status):
         app.include_router(module.router, dependencies=security, responses=faults(401, 403, 422, 503))
     app.include_router(probes(services, context))
-
-    @app.get("/", include_in_schema=False)
-    async def home() -> RedirectResponse:
-        return RedirectResponse("docs")
-
+    app.include_router(page.router)
     handle_faults(app)
     app.add_middleware(Guard, settings=backend.settings)
     app.add_middleware(TimeRequests)

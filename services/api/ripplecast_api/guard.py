@@ -10,9 +10,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from ripplecast.errors import RipplecastError
 from ripplecast.settings import Settings
 from ripplecast_api.faults import fault
+from ripplecast_api.routes import page
 
 # None of these holds anything about a user or a post.
-OPEN_PATHS = frozenset({"/", "/healthz", "/readyz", "/metrics", "/docs", "/openapi.json"})
+OPEN_PATHS = frozenset({*page.FILES, "/healthz", "/readyz", "/metrics", "/docs", "/openapi.json"})
 
 
 def require_token_beyond_loopback(settings: Settings) -> None:
