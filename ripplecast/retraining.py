@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import pickle
+import sqlite3
 import sys
 import time
 from asyncio.subprocess import PIPE
@@ -16,11 +17,11 @@ from prometheus_client import Counter
 
 from ripplecast.backend import Backend
 from ripplecast.checkpoints import Versioned
-from ripplecast.errors import Stale, Unavailable
+from ripplecast.errors import RipplecastError, Stale, Unavailable
 from ripplecast.service import Service, logger
 from ripplecast.store import Store, Writes
 from ripplecast.times import HOUR
-from ripplecast_models.runtime import ModelError
+from ripplecast_models.errors import ModelError
 
 LEARNED = "learned"
 """The cascade model's name. Every other model that is trained predicts users."""
@@ -85,6 +86,11 @@ class Inbox:
 
     def read(self, kind: type[T]) -> T:
         return msgspec.msgpack.decode(self.model.read_bytes(), type=kind)
+
+
+def needs_inbox(error: RipplecastError) -> bool:
+    """Whether storage could not be opened because a running `serve` holds it."""
+    return getattr(error.__cause__, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
 
 
 def child_command(module: str) -> list[str]:

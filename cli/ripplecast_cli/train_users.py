@@ -1,7 +1,6 @@
 """`ripplecast train users`."""
 
 import asyncio
-import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from ripplecast.backend import Backend, open_backend
 from ripplecast.clock import read_stream
 from ripplecast.errors import RipplecastError, Stale
 from ripplecast.event_history import history_of
-from ripplecast.retraining import Inbox
+from ripplecast.retraining import Inbox, needs_inbox
 from ripplecast.settings import Settings
 from ripplecast_cli.follower_graph import read_follows
 from ripplecast_cli.reading import read_activity
@@ -50,7 +49,7 @@ class Trainer:
         try:
             asyncio.run(self._publish(from_files))
         except RipplecastError as error:
-            if self._output or getattr(error.__cause__, "sqlite_errorcode", None) != sqlite3.SQLITE_BUSY:
+            if self._output or not needs_inbox(error):
                 raise
             self._hand_over(from_files)
 
