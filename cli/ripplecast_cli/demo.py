@@ -7,21 +7,27 @@ import time
 from collections.abc import AsyncIterator
 from pathlib import Path
 
+from ripplecast.activity import last_close
 from ripplecast.backend import Backend
 from ripplecast.packets import Packet
 from ripplecast.service import logger
 from ripplecast.settings import Settings
 from ripplecast.times import DAY
 from ripplecast_api.progress import Progress
+from ripplecast_cli.demo_stream import demo_stream
 from ripplecast_cli.hosting import WORKERS, host_services
 from ripplecast_cli.pacing import Pace
 from ripplecast_cli.terminal import progress
 from ripplecast_ingest.publisher import Publisher
-from ripplecast_ingest.sources.simulator import simulate
+from ripplecast_seismic.alerts.rulebook import create_rule
+from ripplecast_seismic.alerts.rules import Rule
 
 # Past the default horizon, so that some cascades have finished.
 HISTORY = 8 * DAY
-SEED, USERS, POSTS_PER_USER_DAY = 1, 5000, 1.0
+WINDOWS_SCORED = 2
+# A cascade can fire an alert once it is a minute old.
+FIRST_BREAKOUT_AGE = 20.0
+RULE = Rule(kind="forecast", size=200, name="Taking off")
 
 
 def run_demo(settings: Settings) -> None:
@@ -33,15 +39,22 @@ def run_demo(settings: Settings) -> None:
 async def _simulated_stream(backend: Backend) -> AsyncIterator[None]:
     now = time.time()
     publisher = Publisher(backend.log)
-    hours = simulate(SEED, now - HISTORY, None, USERS, POSTS_PER_USER_DAY)
+    hours = demo_stream(now - HISTORY, now - FIRST_BREAKOUT_AGE)
+    # The predictor passes over the windows of a history that races by, so it is given time for the last.
+    close, window = last_close(now, backend.settings), backend.settings.window
+    pauses = [close - back * window for back in range(1, WINDOWS_SCORED + 1)]
     logger.info("simulating %d days of history", HISTORY // DAY)
     with progress("Simulating") as advance:
         while (events := await asyncio.to_thread(hours.__next__))[-1].time <= now:
             await publisher.publish(Packet(events))
+            if pauses and events[-1].time >= pauses[-1]:
+                pauses.pop()
+                await Progress(backend).settle(math.inf)
             advance(events[-1].time - now + HISTORY, HISTORY)
         await publisher.publish(Packet([event for event in events if event.time <= now]))
         await Progress(backend).settle(math.inf)
-    logger.info("the stream is simulated; try /cascades, /predict/users and /docs")
+    await asyncio.to_thread(create_rule, backend.store, RULE)
+    logger.info("the stream is simulated; open the address below in a browser")
     yield
 
     pace = Pace(speed=1, origin=time.time())
