@@ -32,7 +32,8 @@ RULE = Rule(kind="forecast", size=200, name="Taking off")
 
 def run_demo(settings: Settings) -> None:
     with tempfile.TemporaryDirectory(prefix="ripplecast-demo-") as folder:
-        apart = settings.model_copy(update={"data": Path(folder), "kafka": None, "redis": None})
+        unplugged = {"kafka": None, "redis": None, "webhooks": None}
+        apart = settings.model_copy(update={"data": Path(folder), **unplugged})
         host_services(apart, [*WORKERS, "api"], _simulated_stream)
 
 

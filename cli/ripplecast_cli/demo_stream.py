@@ -17,7 +17,7 @@ CROWD = 2000
 """Breakouts are spread by users of their own, or within hours everyone would be always active."""
 
 _SUBJECTS = (
-    "Runaway tram", "Harbour seal", "Library robot", "Giant pumpkin", "Weather balloon", "Town crier's parrot",
+    "Runaway tram", "Harbour seal", "Library robot", "Giant pumpkin", "Weather balloon", "Talking parrot",
     "Lost submarine drone", "Museum cat", "Ice sculpture", "Brass band", "Solar ferry", "Escaped llama",
 )  # fmt: skip
 _DEEDS = (

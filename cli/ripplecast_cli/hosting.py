@@ -24,6 +24,7 @@ from ripplecast_cli.terminal import tune_for_batches
 from ripplecast_ingest.worker import ingest_worker
 from ripplecast_predictor.worker import Predictor
 from ripplecast_seismic.alerts.delivery import delivery_services
+from ripplecast_seismic.learning.retrainer import CascadeRetrainer
 from ripplecast_seismic.worker import seismic_worker
 
 WORKERS: dict[str, Callable[[Backend], Service]] = {
@@ -39,7 +40,7 @@ Source = Callable[[Backend], AsyncIterator[None]]
 
 def beside_seismic(backend: Backend) -> list[Service]:
     """The loops that share a process with each seismic worker."""
-    return [*delivery_services(backend)]
+    return [*delivery_services(backend), CascadeRetrainer(backend)]
 
 
 def host_services(settings: Settings, names: Collection[str], source: Source | None = None) -> None:

@@ -14,7 +14,7 @@ from ripplecast_api.routes.status import Forecasts, Models, Status
 REQUEST_SECONDS = Histogram(
     "ripplecast_http_request_seconds", "Time to answer a request.", ["method", "route", "status"]
 )
-_METHODS = frozenset({"GET", "POST", "DELETE"})
+_METHODS = frozenset({"GET", "POST", "PUT", "DELETE"})
 _COUNT_HELP = {
     "events": "Events read by ingest, repeats included.",
     "ignored": "Valid records that are no event.",
