@@ -11,10 +11,13 @@ from fastapi import Depends, Request
 
 from ripplecast.backend import Backend
 from ripplecast.errors import Unavailable
+from ripplecast.forecasts import Forecast
+from ripplecast_api.batching import Batcher
 from ripplecast_api.progress import Progress
 from ripplecast_ingest.publisher import Publisher
 from ripplecast_ingest.queries import ActivityQueries
 from ripplecast_predictor.queries import UserQueries
+from ripplecast_seismic.queries import Asked, CascadeQueries
 
 THREADS = 8
 LONGEST_QUEUE_SECONDS = 3.0
@@ -34,6 +37,7 @@ class Context:
         self.progress = Progress(backend)
         self.users = UserQueries(backend.store, backend.settings)
         self.activity = ActivityQueries(backend.store, backend.settings.window)
+        self.forecasts = Batcher(self._forecast_all)
         self.open_bodies = asyncio.Semaphore(MAX_OPEN_BODIES)
         self._turn = asyncio.Lock()
         # Its own threads, so that a flood of requests cannot starve the workers of `serve`.
@@ -49,6 +53,9 @@ class Context:
             return work(*args, **kwargs)
 
         return await asyncio.get_running_loop().run_in_executor(self._threads, unless_late)
+
+    async def _forecast_all(self, asked: list[Asked]) -> list[Forecast | None]:
+        return await self.call(lambda: CascadeQueries(self.store).answer(asked))
 
     @asynccontextmanager
     async def turn(self, size: int) -> AsyncIterator[None]:

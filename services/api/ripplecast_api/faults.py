@@ -38,14 +38,18 @@ def fault(status: int, detail: str, headers: dict[str, str] | None = None) -> JS
     return JSONResponse({"detail": detail.encode(errors="replace").decode()}, status, headers)
 
 
+def unavailable(error: RipplecastError) -> JSONResponse:
+    return fault(503, str(error), RETRY_SOON)
+
+
 def handle_faults(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
         return fault(422, "; ".join(map(_explain, error.errors()[:5])))
 
     @app.exception_handler(RipplecastError)
-    async def unavailable(request: Request, error: RipplecastError) -> JSONResponse:
-        return fault(503, str(error), RETRY_SOON)
+    async def failed(request: Request, error: RipplecastError) -> JSONResponse:
+        return unavailable(error)
 
     @app.exception_handler(ClientDisconnect)
     async def hung_up(request: Request, error: ClientDisconnect) -> JSONResponse:

@@ -1,6 +1,7 @@
 """Reads cascades from the store and forecasts them as of now."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,12 +9,20 @@ from ripplecast.forecasts import Forecast, chance_above
 from ripplecast.keys import Key, key, partition_of
 from ripplecast.store import Store
 from ripplecast_models.cascades.examples import Example
+from ripplecast_models.cascades.forecaster import Outlook
 from ripplecast_seismic.assessment import Assessment, Reading
 from ripplecast_seismic.cascade import TABLE, Reposts, all_reposts, archive_name, decode_cascade
 from ripplecast_seismic.coverage import Coverage, read_coverage
 from ripplecast_seismic.learning.releases import forecaster_of
 
 HISTORY_POINTS = 60
+
+
+class Asked(NamedTuple):
+    id: str
+    at: float | None = None
+    """An age that the cascade has not reached gives the forecast at the age that it has."""
+    above: float | None = None
 
 
 class CascadeQueries:
@@ -27,16 +36,20 @@ class CascadeQueries:
     def forecast(
         self, cascade_id: str, at: float | None = None, above: float | None = None
     ) -> Forecast | None:
-        """An age that the cascade has not reached gives the forecast at the age that it has."""
-        assessment = self._find(cascade_id)
-        if assessment is None:
-            return None
-        reading = self._read(assessment, at)
-        (outlook,) = forecaster_of(self._store, self._horizon).outlooks([reading.moment])
-        forecast = reading.forecast(outlook, self._horizon)
-        if above is not None:
-            forecast.probability_above = chance_above(forecast, outlook, above)
-        return forecast
+        return self.answer([Asked(cascade_id, at, above)])[0]
+
+    def answer(self, asked: Sequence[Asked]) -> list[Forecast | None]:
+        """None for a cascade that is not there."""
+        keys = [key(each.id) for each in asked]
+        assessments = self.assess(keys)
+        places = [place for place, each in enumerate(keys) if each in assessments]
+        readings = [self._read(assessments[keys[place]], asked[place].at) for place in places]
+        answers: list[Forecast | None] = [None] * len(asked)
+        for place, reading, outlook in zip(places, readings, self._outlooks(readings), strict=True):
+            forecast = answers[place] = reading.forecast(outlook, self._horizon)
+            if (above := asked[place].above) is not None:
+                forecast.probability_above = chance_above(forecast, outlook, above)
+        return answers
 
     def history(self, cascade_id: str) -> list[Forecast] | None:
         """Forecasts from the post to the present, closer together at first."""
@@ -69,17 +82,17 @@ class CascadeQueries:
         return self.forecasts([assessment], age)[0]
 
     def forecast_readings(self, readings: Sequence[Reading]) -> list[Forecast]:
-        if not readings:
-            return []
-        outlooks = forecaster_of(self._store, self._horizon).outlooks([each.moment for each in readings])
-        return [
-            each.forecast(outlook, self._horizon) for each, outlook in zip(readings, outlooks, strict=True)
-        ]
+        pairs = zip(readings, self._outlooks(readings), strict=True)
+        return [reading.forecast(outlook, self._horizon) for reading, outlook in pairs]
 
     def examples(self, keys: Sequence[Key]) -> dict[Key, Example]:
         """Leaves out the cascades that are partial too."""
         examples = ((each, found.example(self.reposts(found))) for each, found in self.assess(keys).items())
         return {each: example for each, example in examples if example}
+
+    def _outlooks(self, readings: Sequence[Reading]) -> list[Outlook]:
+        moments = [reading.moment for reading in readings]
+        return forecaster_of(self._store, self._horizon).outlooks(moments) if moments else []
 
     def _read(self, assessment: Assessment, at: float | None = None) -> Reading:
         if at is None and not assessment.has_strays:

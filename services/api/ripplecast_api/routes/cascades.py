@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 from typing import Annotated, TypeVar
 
-from fastapi import APIRouter, HTTPException, Path, Query
+import msgspec
+from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
 from pydantic import BeforeValidator
 
 from ripplecast.forecasts import Forecast
 from ripplecast.times import parse_duration
-from ripplecast_api.context import Shared
+from ripplecast_api.context import Context, Shared
 from ripplecast_api.faults import faults
 from ripplecast_api.paths import ID
-from ripplecast_seismic.queries import CascadeQueries
+from ripplecast_seismic.queries import Asked, CascadeQueries
 
 router = APIRouter(tags=["cascades"])
 T = TypeVar("T")
@@ -39,12 +40,17 @@ Size = Annotated[
 ]
 
 
-@router.get(f"/cascades/{ID}/forecast", responses=faults(404))
-async def forecast(context: Shared, id: CascadeId, at: Age = None, above: Size = None) -> Forecast:
+@router.get(f"/cascades/{ID}/forecast", response_model=Forecast, responses=faults(404))
+async def forecast(request: Request, id: CascadeId, at: Age = None, above: Size = None) -> Response:
     """The forecast now, or as it stood at an earlier age."""
-    if at is not None:
-        at = round(at, 6)  # as fine as an instant gets; rates overflow at ages near 0
-    return found(await context.call(lambda: CascadeQueries(context.store).forecast(id, at, above)))
+    # The busiest route does without FastAPI's dependencies and encoder, which cost as much as a forecast.
+    context: Context = request.app.state.context
+    if at is None:
+        answer = await context.forecasts.ask(Asked(id, above=above))
+    else:  # it reads every repost, and would hold up a batch
+        age = round(at, 6)  # as fine as an instant gets; rates overflow at ages near 0
+        answer = await context.call(lambda: CascadeQueries(context.store).forecast(id, age, above))
+    return Response(msgspec.json.encode(found(answer)), media_type="application/json")
 
 
 @router.get(f"/cascades/{ID}/history", responses=faults(404))
