@@ -20,14 +20,14 @@ PRAGMA cache_size = -65536;
 
 
 class Database:
-    def __init__(self, path: Path | None, schema: str) -> None:
+    def __init__(self, path: Path | None, schema: str, page_bytes: int = 4096) -> None:
         """Open or create the file; without a path, keep everything in memory."""
         self._lock = threading.Lock()
         try:
             if path:
                 path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._connection = sqlite3.connect(path or ":memory:", timeout=1, check_same_thread=False)
-            self._connection.executescript(_PRAGMAS)
+            self._connection.executescript(f"PRAGMA page_size = {page_bytes}; {_PRAGMAS}")
             check_format(self._connection.execute("PRAGMA user_version").fetchone()[0] or FORMAT, str(path))
             self._connection.executescript(f"{schema}; PRAGMA user_version = {FORMAT}")
         except (sqlite3.Error, OSError) as error:

@@ -20,7 +20,8 @@ SHORTEST_TURN = 0.025
 WORK_PER_TICK = 10
 ACKNOWLEDGE_EVERY = 2.0
 # A larger batch writes each cascade once for more events. So a busy worker goes on reading for a multiple of
-# the time that its last batches took, within these limits. One that has time to spare never waits.
+# the time that its last batches took, and for the longest time while the stream is far behind in any case.
+# One that has time to spare never waits.
 GATHERING_PER_WORK = 3
 LONGEST_GATHERING = 1.0
 MOST_GATHERED_BYTES = 16 * 2**20
@@ -72,7 +73,7 @@ class Worker(Service):
         self._consumer: Consumer | None = None
         self._claims: dict[int, _Claim] = {}
         self._ticked_at = self._tick_cost = self._work_cost = self._acknowledged_at = 0.0
-        self._idle = True
+        self._idle, self._far_behind = True, False
 
     def progressed_at(self) -> float:
         return min([super().progressed_at(), *(claim.progressed_at for claim in self._claims.values())])
@@ -113,7 +114,8 @@ class Worker(Service):
 
     async def _gather(self, consumer: Consumer) -> list[Batch]:
         patience = min(GATHERING_PER_WORK * (self._work_cost - SHORTEST_TURN), LONGEST_GATHERING)
-        deadline, positions = time.monotonic() + patience, self._positions()
+        deadline = time.monotonic() + (LONGEST_GATHERING if self._far_behind else patience)
+        positions = self._positions()
         gathered: dict[int, Batch] = {}
         size = count = 0
         while batches := await self._poll(consumer, positions):
@@ -183,6 +185,8 @@ class Worker(Service):
     async def _tick(self) -> None:
         began = time.monotonic()
         stream = await read_stream(self.backend)
+        unread = sum(span.end for span in stream.spans) - sum(stream.read.offsets)
+        self._far_behind = unread > MOST_GATHERED_RECORDS
         spans = stream.spans if self._topic == "events" else await self.backend.log.spans(self._topic)
         cells = await asyncio.to_thread(self.backend.store.cells, [c.cell for c in self._claims.values()])
         for (number, claim), stored in zip(list(self._claims.items()), cells, strict=True):

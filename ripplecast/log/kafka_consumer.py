@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import ctypes
+import platform
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -20,6 +22,14 @@ SESSION_SECONDS = 10
 # aiokafka copies each decoded record into an object of 11 fields, which takes longer than parsing its JSON.
 # It has no option for this. The decoded record has the value, key and offset, so consumers are given that.
 PartitionRecords._consumer_record = lambda _records, _partition, record: record
+
+
+def _keep_freed_memory() -> None:
+    """glibc would give each fetch's buffers back to the kernel, and fault them in again for the next."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**26)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)
 
 
 class KafkaConsumer(ConsumerRebalanceListener):
@@ -42,6 +52,7 @@ class KafkaConsumer(ConsumerRebalanceListener):
         )
 
     async def start(self) -> None:
+        _keep_freed_memory()
         # Subscribing afterwards lets the group form in the background, however long that takes.
         await started(self._consumer, self._options)
         self._consumer.subscribe([self._topic], listener=self)

@@ -25,7 +25,9 @@ BATCH_BYTES = 2 * 2**20
 
 class SqliteLog:
     def __init__(self, path: Path, settings: Settings) -> None:
-        self._database = Database(path, _SCHEMA)
+        self._database = Database(
+            path, _SCHEMA, page_bytes=2**15
+        )  # records are large, and each page is a write
         self._settings = settings
         self._arrivals = {topic: asyncio.Event() for topic in get_args(Topic)}
         with self._database.transaction() as sql:

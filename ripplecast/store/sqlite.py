@@ -1,6 +1,6 @@
 """The store on SQLite."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ripplecast.errors import Stale
@@ -14,7 +14,17 @@ CREATE TABLE IF NOT EXISTS items (position INTEGER PRIMARY KEY, name TEXT, value
 CREATE INDEX IF NOT EXISTS items_by_name ON items (name)
 """
 _CELL = "SELECT value FROM cells WHERE name = ?"
-_FIELDS_PER_QUERY = 900
+_FIELDS_PER_STATEMENT = 450
+
+
+def _runs(fields: Sequence[bytes]) -> Iterator[Sequence[bytes]]:
+    """Many fields go in one statement, since each statement gives up the GIL and must win it back.
+
+    Bind them as bytearrays: for `bytes`, the sqlite3 module first searches for an adapter.
+    """
+    ordered = sorted(fields)  # as the index is
+    for first in range(0, len(ordered), _FIELDS_PER_STATEMENT):
+        yield ordered[first : first + _FIELDS_PER_STATEMENT]
 
 
 class SqliteStore:
@@ -28,11 +38,10 @@ class SqliteStore:
     def fields(self, table: str, fields: Sequence[bytes]) -> list[bytes | None]:
         found: dict[bytes, bytes] = {}
         with self._database.transaction() as sql:
-            for first in range(0, len(fields), _FIELDS_PER_QUERY):
-                some = fields[first : first + _FIELDS_PER_QUERY]
+            for some in _runs(fields):
                 marks = ",".join("?" * len(some))
                 query = f"SELECT field, value FROM fields WHERE name = ? AND field IN ({marks})"
-                found.update(sql.execute(query, (table, *some)))
+                found.update(sql.execute(query, (table, *map(bytearray, some))))
         return [found.get(field) for field in fields]
 
     def table(self, table: str) -> dict[bytes, bytes]:
@@ -54,11 +63,14 @@ class SqliteStore:
                 "DELETE FROM fields WHERE name = ? AND field = ?",
                 ((table, field) for table, fields in writes.removals.items() for field in fields),
             )
-            sql.executemany(
-                "INSERT INTO fields VALUES (?, ?, ?)"
-                " ON CONFLICT (name, field) DO UPDATE SET value = excluded.value",
-                ((table, *entry) for table, values in writes.puts.items() for entry in values.items()),
-            )
+            for table, values in writes.puts.items():
+                for some in _runs(list(values)):
+                    # OR FAIL spares the statement a journal of its own. The transaction is still undone.
+                    sql.execute(
+                        f"INSERT OR FAIL INTO fields VALUES {','.join(['(?1, ?, ?)'] * len(some))}"
+                        " ON CONFLICT (name, field) DO UPDATE SET value = excluded.value",
+                        (table, *[bytearray(part) for field in some for part in (field, values[field])]),
+                    )
             sql.executemany(
                 "INSERT INTO items (name, value) VALUES (?, ?)",
                 ((name, item) for name, items in writes.pushes.items() for item in items),

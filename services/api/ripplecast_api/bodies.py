@@ -2,6 +2,7 @@
 
 import asyncio
 import gzip
+import io
 import tempfile
 import zlib
 from collections.abc import AsyncIterator
@@ -45,7 +46,7 @@ async def spooled(request: Request, context: Context, limit: int) -> AsyncIterat
                 stream = cast(BinaryIO, gzip.GzipFile(fileobj=spool, mode="rb"))
             async with context.turn(limit if packed else size):
                 size = await context.call(_measure, stream, limit)
-            yield Body(stream, size)
+            yield Body(io.BufferedReader(cast(io.RawIOBase, stream), SMALL_BODY), size)  # reads lines faster
 
 
 async def _receive(request: Request, file: BinaryIO, limit: int) -> int:

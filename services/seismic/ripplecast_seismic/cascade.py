@@ -26,6 +26,8 @@ REPOST = np.dtype(
 Reposts = NDArray[np.void]
 
 _MAX_RECENT_BYTES = 32 * REPOST.itemsize
+# Bins of fewer reposts than this would take as much room as the reposts do.
+_MAX_UNARCHIVED_BYTES = 128 * REPOST.itemsize
 _FROM_THE_POST = -1.0
 
 
@@ -115,7 +117,7 @@ class Cascade(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
 
     @property
     def full(self) -> bool:
-        return len(self.recent) > _MAX_RECENT_BYTES
+        return len(self.recent) > (_MAX_RECENT_BYTES if self.archived else _MAX_UNARCHIVED_BYTES)
 
     def archive_recent(self) -> bytes:
         """Fold the recent reposts into the bins, and return them for the archive."""

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from ripplecast.events import MAX_SECONDS_AHEAD
 from ripplecast_ingest.formats.fields import Scalar, bad_value, missing
@@ -80,6 +81,8 @@ def _from_number(number: float, field: str) -> float:
     raise bad_value(field, number, "not a Unix time in seconds, milliseconds, microseconds or nanoseconds")
 
 
+# Tweets of one second share a date, and so do the retweets of one tweet.
+@lru_cache(maxsize=2**14)
 def _from_text(text: str, field: str) -> float:
     if not text:
         raise missing(field)
