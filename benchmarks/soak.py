@@ -9,8 +9,8 @@ import msgspec
 import psutil
 import redis
 
+from benchmarks.deployment import settle
 from benchmarks.stream import START
-from benchmarks.throughput import settle
 from ripplecast.events import Event
 from ripplecast.times import DAY
 from ripplecast_ingest.sources.simulator import simulate
@@ -18,7 +18,6 @@ from tests.harness import Process, eventually, on_servers
 from tests.servers import Kafka, Redis
 
 DAYS, USERS = 90, 3000
-QUIET_POSTS = 200_000
 MIB = 2**20
 # As on an install without PyTorch. A published TWCRN adds the fixed size of its file.
 NO_NETWORKS = {"retrain": "habit"}
@@ -54,20 +53,6 @@ def main() -> None:
 
             with Process(folder, "serve", settings=on_servers(kafka, store) | NO_NETWORKS) as api:
                 soak(api.ready(), "Redis", used)
-            with Process(folder, "serve", settings=on_servers(kafka, store) | NO_NETWORKS) as api:
-                posts = [
-                    Event(
-                        time=START + n / 10,
-                        user=str(10**9 + n),
-                        kind="post",
-                        id=str(10**18 + n),
-                        followers=500,
-                    )
-                    for n in range(QUIET_POSTS)
-                ]
-                before = used()
-                send(api.ready(), posts, 0)
-                print(f"A post that nobody reposts: {(used() - before) / QUIET_POSTS:.0f} bytes in Redis")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,80 @@
+"""From Kafka to a visible forecast, at a steady 10,000 events a second.
+
+Among the events go probes: each is the first repost of a cascade of its own, and is timed from just before
+it is sent until `GET` gives its forecast.
+"""
+
+import asyncio
+import time
+
+import httpx
+import msgspec
+import numpy as np
+from aiokafka import AIOKafkaProducer
+
+from benchmarks import learned
+from benchmarks.bench import Bench, goal, report, report_rate
+from benchmarks.deployment import Deployment, deployed
+from benchmarks.stream import START, Sender, as_json
+from ripplecast.events import Event
+
+RATE = 10_000
+SHARE_OF_THE_STREAM = 1 / 5
+EVENTS_PER_PROBE = 200
+POLL_SECONDS = 0.005
+
+
+def run(bench: Bench) -> None:
+    events = at_real_speed(bench.events[: int(bench.size * SHARE_OF_THE_STREAM)])
+    with deployed(bench) as deployment:
+        rest = deployment.warm_up(events)
+        learned.check_served(deployment.api)  # the API loads the model at its first forecast
+        spent, began = deployment.stopwatch(), time.monotonic()
+        delays = asyncio.run(probe(deployment, rest))
+        report(
+            f"{len(delays):,} probes, in events a second", f"{len(rest) / (time.monotonic() - began):,.0f}"
+        )
+        deployment.settle(len(rest) + len(delays))
+        report_rate("Events per CPU-second at this pace", len(rest), spent())
+    median, p99 = np.percentile(delays, [50, 99]) * 1000
+    report("Median", f"{median:,.0f} ms")
+    report("99th percentile", f"{p99:,.0f} ms", goal("under 250 ms", p99 < 250))
+
+
+def at_real_speed(events: list[Event]) -> list[Event]:
+    """The events redated, so that the stream's clock runs as fast as the wall's while they are sent."""
+    scale = len(events) / RATE / (events[-1].time - START)
+
+    def redated(moment: float | None) -> float | None:
+        return moment and START + (moment - START) * scale
+
+    return [msgspec.structs.replace(e, time=redated(e.time), root_time=redated(e.root_time)) for e in events]
+
+
+async def probe(deployment: Deployment, events: list[Event]) -> list[float]:
+    firsts = range(0, len(events), EVENTS_PER_PROBE)
+    sent: asyncio.Queue[tuple[str, float]] = asyncio.Queue()
+
+    async def send() -> None:
+        async with AIOKafkaProducer(bootstrap_servers=deployment.address, max_batch_size=2**18) as producer:
+            sender, began = Sender(producer, deployment.topic, as_json), time.monotonic()
+            for first in firsts:
+                await asyncio.sleep(began + first / RATE - time.monotonic())
+                some, root = events[first : first + EVENTS_PER_PROBE], f"probe-{first}"
+                marked = Event(time=some[-1].time, user="prober", kind="repost", root=root, simulated=True)
+                sent.put_nowait((root, time.monotonic()))
+                await sender.send([*some, marked])
+
+    async def watch(http: httpx.AsyncClient) -> float:
+        root, sent_at = await sent.get()
+        async with asyncio.timeout(60):
+            while not (await http.get(f"/cascades/{root}/forecast")).is_success:  # noqa: ASYNC110
+                await asyncio.sleep(POLL_SECONDS)
+        return time.monotonic() - sent_at
+
+    async with (
+        asyncio.TaskGroup() as tasks,
+        httpx.AsyncClient(base_url=deployment.api.url, timeout=60) as http,
+    ):
+        tasks.create_task(send())
+        return [await watch(http) for _ in firsts]
