@@ -16,8 +16,9 @@ from ripplecast_models.cascades.training import calibrated, floor_of, teachable
 THETAS = np.linspace(0.05, 0.95, 37)
 PLATEAUS = 300 * 2 ** np.linspace(-4, 6, 41)
 ALPHAS = np.geomspace(0.01, 100, 185)
-PLACES = np.linspace(0.1, 0.9, 14)
+PLACES = np.linspace(0.1, 0.9, 25)
 MOST_DELAYS_EACH = 50
+SMALL_ERROR = 0.2
 
 
 def fit_seismic(examples: Sequence[Example], horizon: float) -> CascadeModel:
@@ -51,7 +52,9 @@ def _fit_kernel(delays: Floats, horizon: float) -> tuple[float, float]:
 
 
 def _fit_alphas(examples: Sequence[Example], horizon: float, uncorrected: Constants) -> tuple[float, ...]:
-    """The paper minimises the median error, which on a live stream is least if nothing grows."""
+    """The paper minimises the median error. On a live stream that is least if nothing grows, so this
+    minimises a mean of logs, which is as deaf to outliers, with every stratum counting alike.
+    """
 
     def remaining(moments: Sequence[Moment]) -> Floats:
         return np.array([each.estimate(horizon, uncorrected).remaining for each in moments])
@@ -62,7 +65,7 @@ def _fit_alphas(examples: Sequence[Example], horizon: float, uncorrected: Consta
         rows = (cases.slot == slot) & (cases.values > 0)
         observed = cases.observed[rows]
         forecasts = observed + ALPHAS[:, None] * cases.values[rows]
-        errors = metrics.log_errors(forecasts, observed + cases.future[rows, FINAL])
-        losses = errors @ metrics.stratum_weights(stratum_of(observed))
+        errors = metrics.percentage_errors(forecasts, observed + cases.future[rows, FINAL])
+        losses = np.log(errors + SMALL_ERROR) @ metrics.stratum_weights(stratum_of(observed))
         alphas.append(float(ALPHAS[losses.argmin()]) if rows.any() else 1.0)
     return tuple(alphas)

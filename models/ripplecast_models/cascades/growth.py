@@ -15,9 +15,10 @@ from ripplecast_models.cascades.kernel import Floats
 from ripplecast_models.cascades.moments import FINAL
 
 LIMIT = 15.0
-WIDTH = 0.1
-SIZE = 1.0
-SHORT = 0.3
+SHARE_OF_OBSERVED = 0.3
+"""Errors are logs of the reposts to come plus this much of those seen, so that late ages still teach."""
+ROUNDING = 0.02
+WEIGHT_OF_SHORT_SPANS = 0.3
 
 
 @njit(cache=True)
@@ -36,11 +37,19 @@ def remaining(outputs: NDArray[np.float32], observed: Floats, due: Floats) -> Fl
     return result
 
 
-def gradient(outputs: NDArray[np.float32], observed: Floats, due: Floats, future: Floats) -> Floats:
-    """The slope of the loss in each output."""
-    forecast = remaining(outputs, observed, due)
-    base = SIZE * observed[:, None] + 1
+def gradient(
+    outputs: NDArray[np.float32], observed: Floats, due: Floats, future: Floats, tolerance: Floats
+) -> Floats:
+    """The loss's slope in each output.
+
+    The loss is the absolute log error, rounded at 0. A miss of the size by much more than
+    `tolerance` pulls less, since the median error does not care how far off it is.
+    """
+    forecast, seen = remaining(outputs, observed, due), observed[:, None]
+    base = SHARE_OF_OBSERVED * seen + 1
     error = np.log((base + forecast) / (base + future))
-    slope: Floats = error / np.sqrt(error * error + 0.02**2) * forecast / (base + forecast)
-    slope[:, :FINAL] *= SHORT * (1 - forecast[:, :FINAL] / np.maximum(forecast[:, FINAL:], 1e-300))
+    miss = np.log((seen + 1 + forecast) / (seen + 1 + future)) / tolerance[:, None]
+    slope: Floats = error / np.hypot(error, ROUNDING) / (1 + miss * miss) * forecast / (base + forecast)
+    shares = forecast[:, :FINAL] / np.maximum(forecast[:, FINAL:], 1e-300)
+    slope[:, :FINAL] *= WEIGHT_OF_SHORT_SPANS * (1 - shares)
     return slope

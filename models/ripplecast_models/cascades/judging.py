@@ -37,7 +37,7 @@ class Report(msgspec.Struct, frozen=True):
 
     cascades: int = 0
     by_age: dict[int, Row] = {}
-    """By age in seconds."""
+    """By age in whole seconds."""
     by_size: dict[int, Row] = {}
     """By the least observed size of the stratum, over all the ages."""
     errors: list[float] = []
@@ -48,7 +48,7 @@ class Report(msgspec.Struct, frozen=True):
 
 def judged_ages(horizon: float) -> tuple[float, ...]:
     """They shrink with a horizon under a day."""
-    return tuple(sorted({float(max(round(age * min(horizon / 86_400, 1)), 1)) for age in AGES}))
+    return tuple(age * min(horizon / 86_400, 1) for age in AGES)
 
 
 def final_sizes(forecaster: Forecaster, moments: Sequence[Moment]) -> Floats:
@@ -82,7 +82,7 @@ def score(forecaster: Forecaster, examples: Sequence[Example]) -> Report:
     weights = metrics.stratum_weights(strata)
     return Report(
         len(cascades),
-        {int(ages[slot]): row(cases.slot == slot) for slot in np.unique(cases.slot)},
+        {math.ceil(ages[slot] - 1e-6): row(cases.slot == slot) for slot in np.unique(cases.slot)},
         {STRATA[stratum]: row(strata == stratum) for stratum in np.unique(strata)},
         np.bincount(cascade % GROUPS, weights * metrics.log_errors(forecast, actual), GROUPS).tolist(),
         float(weights @ metrics.log_errors(cases.observed.astype(np.float64), actual)),

@@ -13,11 +13,10 @@ from ripplecast_models.cascades.examples import Ints
 Singles = NDArray[np.float32]
 
 HIDDEN = (32, 32)
-STEPS = 1_200
-BATCH = 256
-RATE = 0.01
-DECAY = 0.1
-NOISE = 0.1
+RATE = 0.015
+DECAY = 0.07
+NOISE = 0.03
+"""Added to the inputs in training, in standard deviations. It keeps the networks smooth."""
 
 
 class Ensemble(NamedTuple):
@@ -49,10 +48,13 @@ def fit(
     features: Singles,
     outputs: int,
     draws: Ints,
-    gradient: Callable[[Singles, Ints], NDArray[np.floating]],
+    gradient: Callable[[Singles, Ints, float], NDArray[np.floating]],
     rng: np.random.Generator,
 ) -> Ensemble:
-    """AdamW. `draws` is the rows to learn: [steps, members, batch]. `gradient` takes outputs and rows."""
+    """AdamW. `draws` is the rows to learn from: [steps, members, batch].
+
+    `gradient` takes the outputs, their rows, and the share of the steps that is done.
+    """
     steps, members, batch = draws.shape
     ensemble = _untrained(features, outputs, members, rng)
     inputs = ensemble.standardized(features)
@@ -62,7 +64,9 @@ def fit(
     for step, rows in enumerate(draws, 1):
         start = rng.integers(15 * batch)
         values = ensemble.layers(inputs[rows] + noise[:, start : start + batch])
-        slope = gradient(values[-1].reshape(-1, outputs), rows.ravel()).astype(np.float32) / batch
+        slope = (
+            gradient(values[-1].reshape(-1, outputs), rows.ravel(), step / steps).astype(np.float32) / batch
+        )
         slopes = _backward(ensemble, values, slope.reshape(members, batch, outputs))
         rate = RATE * min(step / 30, 1) * (1 + math.cos(math.pi * step / steps)) / 2
         for parameter, slope, mean, square in zip(parameters, slopes, means, squares, strict=True):

@@ -1,6 +1,5 @@
 """Training `learned`, and calibrating any model."""
 
-import functools
 import math
 from collections.abc import Sequence
 
@@ -11,6 +10,7 @@ from ripplecast_models.cascades import features, growth, kernel, network
 from ripplecast_models.cascades.calibration import calibrate, calibration_ages
 from ripplecast_models.cascades.examples import Example, Ints, matured, thinned
 from ripplecast_models.cascades.forecaster import CascadeModel, Forecaster
+from ripplecast_models.cascades.judging import judged_ages
 from ripplecast_models.cascades.kernel import Floats
 from ripplecast_models.cascades.moments import SPANS, Cases, Moment, life_ages, replay
 from ripplecast_models.errors import ModelError
@@ -18,36 +18,36 @@ from ripplecast_models.errors import ModelError
 FEWEST_CASCADES = 50
 """Matured cascades with a repost."""
 MOST_IN_STRATUM = 2_000
-MEMBERS = 8
-AGES_EACH = 32
-SHARE_WITHOUT_FOLLOWERS = 0.125
 LEAST_FLOOR = 3
-EXPORT_TOLERANCE = 1e-3
+EXPORT_CHECKS, EXPORT_TOLERANCE = 2_000, 1e-3
+
+STRETCHES, MEMBERS = 8, 16
+STEPS, BATCH = 1_500, 128
+MOMENTS, AGES_EACH = 30_000, (16, 96)
+WEIGHT_WITHOUT_FOLLOWERS = 0.1
+EMPHASIS, EMPHASIS_WIDTH = 3.0, 1.8
+TOLERANCE, TOLERANCE_FALL = 0.35, 0.35
+"""The log error past which a miss pulls less, and the power of age by which that shrinks."""
 
 
 def train(examples: Sequence[Example], horizon: float, seed: int = 0) -> CascadeModel:
     """Each network is kept from one stretch of time, and its errors there calibrate the ensemble."""
     chosen = teachable(examples, horizon, seed)
-    rng = np.random.default_rng(seed)
-    kept_from = np.arange(len(chosen)) * MEMBERS // len(chosen)
-    describe = functools.partial(_features, horizon=horizon)
+    stretches = np.arange(len(chosen)) * STRETCHES // len(chosen)
+    ensemble = _fit(chosen, stretches, horizon, np.random.default_rng(seed))
 
-    lessons = chosen + [_without_followers(each, rng) for each in chosen]
-    places = (np.arange(AGES_EACH) + rng.random((len(lessons), AGES_EACH))) / AGES_EACH
-    cases = replay(lessons, life_ages(places, horizon), horizon, describe)
-    weights = np.where(cases.example < len(chosen), 1 - SHARE_WITHOUT_FOLLOWERS, SHARE_WITHOUT_FOLLOWERS)
-    ensemble = _fit(cases, _draws(weights, kept_from[cases.example % len(chosen)], rng), horizon, rng)
-
-    held_out = replay(chosen, calibration_ages(horizon), horizon, describe)
-    inputs = held_out.values.astype(np.float32)
-    outputs = ensemble.members(inputs)
-    unseen = outputs[kept_from[held_out.example], np.arange(len(inputs))]
-    forecasts = growth.remaining(unseen, held_out.observed.astype(np.float64), _due(held_out, horizon))
+    cases = _featured(chosen, calibration_ages(horizon), horizon)
+    inputs = cases.values.astype(np.float32)
+    unseen = np.empty((len(inputs), len(SPANS)), np.float32)
+    for stretch in range(STRETCHES):
+        rows = stretches[cases.example] == stretch
+        unseen[rows] = ensemble.members(inputs[rows])[stretch::STRETCHES].mean(0)
+    forecasts = growth.remaining(unseen, cases.observed.astype(np.float64), _due(cases, horizon))
     return CascadeModel(
         horizon,
-        onnx=_exported(ensemble, horizon, inputs, outputs.mean(0)),
+        onnx=_exported(ensemble, horizon, inputs[:: 1 + len(inputs) // EXPORT_CHECKS]),
         floor=floor_of(examples, horizon),
-        calibration=calibrate(held_out._replace(values=forecasts)),
+        calibration=calibrate(cases._replace(values=forecasts)),
     )
 
 
@@ -87,44 +87,65 @@ def teachable(examples: Sequence[Example], horizon: float, seed: int = 0) -> lis
     return chosen
 
 
-def _features(moments: Sequence[Moment], horizon: float) -> Floats:
-    return features.features(moments, [each.estimate(horizon) for each in moments]).astype(np.float64)
+def _fit(
+    examples: list[Example], stretches: Ints, horizon: float, rng: np.random.Generator
+) -> network.Ensemble:
+    lessons = examples + [_without_followers(each, rng) for each in examples]
+    count = int(np.clip(MOMENTS // len(examples), *AGES_EACH))
+    places = (np.arange(count) + rng.random((len(lessons), count))) / count
+    cases = _featured(lessons, life_ages(places, horizon), horizon)
+    observed, due = cases.observed.astype(np.float64), _due(cases, horizon)
+
+    # Forecasts matter most about the middle judged age, which is usually an hour.
+    lateness = cases.age / judged_ages(horizon)[1]
+    weights = 1 + EMPHASIS * np.exp(-(np.log(lateness + 1e-9) ** 2) / (2 * EMPHASIS_WIDTH**2))
+    weights[cases.example >= len(examples)] *= WEIGHT_WITHOUT_FOLLOWERS
+    tolerance = TOLERANCE * (lateness + 0.1) ** -TOLERANCE_FALL
+
+    def gradient(outputs: network.Singles, rows: Ints, done: float) -> Floats:
+        # At first every forecast is far off, so the tolerance starts wide.
+        easing = max(0.4 / done, 1) ** 0.5
+        return growth.gradient(
+            outputs, observed[rows], due[rows], cases.future[rows], easing * tolerance[rows]
+        )
+
+    draws = _draws(weights, stretches[cases.example % len(examples)], rng)
+    return network.fit(cases.values.astype(np.float32), len(SPANS), draws, gradient, rng)
+
+
+def _featured(examples: Sequence[Example], ages: Floats, horizon: float) -> Cases:
+    def describe(moments: Sequence[Moment]) -> Floats:
+        return features.features(moments, [each.estimate(horizon) for each in moments]).astype(np.float64)
+
+    return replay(examples, ages, horizon, describe)
 
 
 def _without_followers(example: Example, rng: np.random.Generator) -> Example:
     """So that a model taught with follower counts also serves a cascade that lacks them."""
+    if example.author_followers is None:
+        return example._replace(strata=0)
     return example._replace(
         followers=np.broadcast_to(-1.0, len(example.seconds)),
         author_followers=example.author_followers if rng.random() < 0.5 else None,
     )
 
 
-def _draws(weights: Floats, kept_from: Ints, rng: np.random.Generator) -> Ints:
-    allowed = (weights * (kept_from != member) for member in range(MEMBERS))
-    shape = (network.STEPS, network.BATCH)
-    return np.stack([rng.choice(len(weights), shape, p=each / each.sum()) for each in allowed], axis=1)
+def _draws(weights: Floats, stretches: Ints, rng: np.random.Generator) -> Ints:
+    allowed = [weights * (stretches != member % STRETCHES) for member in range(MEMBERS)]
+    if not all(each.any() for each in allowed):
+        raise ModelError("too few of the cascades were drawn at a size that they had before the horizon")
+    return np.stack([rng.choice(len(weights), (STEPS, BATCH), p=each / each.sum()) for each in allowed], 1)
 
 
 def _due(cases: Cases, horizon: float) -> Floats:
     return kernel.due(cases.age, SPANS, float(horizon), kernel.THETA, kernel.PLATEAU)
 
 
-def _fit(cases: Cases, draws: Ints, horizon: float, rng: np.random.Generator) -> network.Ensemble:
-    observed, due = cases.observed.astype(np.float64), _due(cases, horizon)
-
-    def gradient(outputs: network.Singles, rows: Ints) -> Floats:
-        return growth.gradient(outputs, observed[rows], due[rows], cases.future[rows])
-
-    return network.fit(cases.values.astype(np.float32), len(SPANS), draws, gradient, rng)
-
-
-def _exported(
-    ensemble: network.Ensemble, horizon: float, inputs: network.Singles, expected: network.Singles
-) -> bytes:
+def _exported(ensemble: network.Ensemble, horizon: float, inputs: network.Singles) -> bytes:
     from ripplecast_models.runtime import Regressor
 
     onnx = network.export(ensemble, {"cascade_features": features.VERSION, "horizon": repr(float(horizon))})
-    drift = np.abs(Regressor(onnx, "cpu").run(inputs) - expected).max()
+    drift = np.abs(Regressor(onnx, "cpu").run(inputs) - ensemble.members(inputs).mean(0)).max()
     if not drift <= EXPORT_TOLERANCE:
         raise ModelError(f"the exported model differs from the trained one by {drift:.2g}")
     return onnx
