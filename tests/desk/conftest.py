@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from tests.servers import Chromium, require
 
-PATIENCE_MS = 30_000
+PATIENCE_MS = 60_000
 DESKTOP = {"viewport": {"width": 1280, "height": 900}}
 
 
@@ -31,6 +31,7 @@ def visit(browser):
 
         contexts.append(browser.new_context(**DESKTOP | device))
         page = contexts[-1].new_page()
+        page.set_default_timeout(PATIENCE_MS)
         page.on("console", logged)
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("request", asked)

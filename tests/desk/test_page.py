@@ -10,7 +10,8 @@ from playwright.sync_api import expect
 from ripplecast.times import HOUR
 from tests.api.stream import EVENTS, FANS, cascade
 from tests.desk.proxy import behind_prefix
-from tests.harness import T0, Process, delete, json_lines, passing, post, repost
+from tests.harness import T0, Process, delete, eventually, json_lines, passing, post, repost
+from tests.learning import streams
 
 NOW = T0 + 50 * HOUR
 TWEET = "1725300000000000001"
@@ -228,6 +229,27 @@ def test_every_view_fits_a_phone_and_names_its_controls(desk):
         assert not re.search(
             r"- (button|link|img|\w+box|spinbutton|radio)(:|$)", page.locator("body").aria_snapshot(), re.M
         )
+
+
+def test_once_posts_have_finished_the_page_shows_ranges_chances_and_accuracy(tmp_path, visit):
+    # Enough to calibrate and score SEISMIC, and too few to spend time on training.
+    past = streams.matured_stream(streams.cascades(streams.slow_burns, T0, 150))
+    young = cascade("young", past[-1]["time"] - HOUR, FANS[:4])
+    with Process(tmp_path, "serve", settings={"horizon": "12h", "retrain": "learned"}) as served:
+        send(served.ready(), past + young)
+        scores = eventually(lambda: served.http.get("/status").json()["forecasts"]["by_age"], 240)
+        forecast = served.http.get("/cascades/young/forecast?above=12").json()
+        page = visit(served.url + "/", "#/cascade?id=young")
+        expect(page.locator(".stats")).to_contain_text(f"{forecast['low']:.0f}\u2013{forecast['high']:.0f}")
+        expect(page.locator(".chart .ahead .area")).to_be_visible()
+        page.get_by_label("Reposts", exact=True).fill("12")
+        expect(page.locator(".verdict")).to_have_text(
+            f"{forecast['probability_above']:.0%} chance of more than 12 reposts"
+        )
+        page.get_by_role("link", name="Accuracy").click()
+        errors = page.get_by_role("table", name="Accuracy by age").locator("[data-label='Typical error']")
+        expect(errors).to_have_text([f"{each['median_ape']:.0%}" for each in scores])
+        page.close()  # before the service goes, which it would log
 
 
 def test_behind_a_prefix_and_a_token_a_newcomer_goes_from_nothing_to_live_to_stale_to_lost(tmp_path, visit):

@@ -16,10 +16,22 @@ const share = (title, name, mark) => [title, "gauge", (row) => bar(row[name], pe
 export function accuracyView(_, signal) {
   const panels = h("div.stack.narrow");
   live(panels, signal, 10, loadStatus, ({ forecasts, models }) => [
-    card("Cascade forecasts", null, forecasts.by_age.length ? cascadeScores(forecasts) : empty(NO_CASCADES), provenance(forecasts)),
-    card("User predictions", null, Object.keys(models.scores).length ? userScores(models) : empty(NO_WINDOWS)),
+    card(
+      "Cascade forecasts",
+      null,
+      forecasts.by_age.length ? cascadeScores(forecasts) : empty(NO_CASCADES),
+      provenance(forecasts),
+    ),
+    card(
+      "User predictions",
+      null,
+      Object.keys(models.scores).length ? userScores(models) : empty(NO_WINDOWS),
+    ),
   ]);
-  return [h("div.title.narrow", heading("Accuracy", "Recent forecasts, set against what then happened.")), panels];
+  return [
+    h("div.title.narrow", heading("Accuracy", "Recent forecasts, set against what then happened.")),
+    panels,
+  ];
 }
 
 function cascadeScores({ by_age, by_size }) {
@@ -31,7 +43,11 @@ function cascadeScores({ by_age, by_size }) {
   ];
   return [
     table("Accuracy by age", [["Forecast at age", "group", (row) => duration(row.age)], ...measures], by_age),
-    table("Accuracy by size", [["Reposts by then", "group", (row) => `from ${count(row.observed)}`], ...measures], by_size),
+    table(
+      "Accuracy by size",
+      [["Reposts by then", "group", (row) => `from\u00a0${count(row.observed)}`], ...measures],
+      by_size,
+    ),
     h(
       "p.footnote",
       "Typical error is the median miss, as a share of the final size. The range should hold 80% of outcomes. ",
@@ -41,13 +57,20 @@ function cascadeScores({ by_age, by_size }) {
 }
 
 function provenance({ model, trained_at, examples, intervals, floor }) {
-  const trained = (trained_at ? `, since ${dayAndTime(trained_at)}` : "") + (floor ? `, for posts past ${plural(floor, "repost")}` : "");
+  const trained =
+    (trained_at ? `, since ${dayAndTime(trained_at)}` : "") +
+    (floor ? `, for posts past ${plural(floor, "repost")}` : "");
   const ranges = intervals ? "Ranges are calibrated." : "Ranges are not calibrated yet.";
-  return h("p.footnote", `In use: the “${model}” model${trained}. The service has ${plural(examples, "matured post")} to learn from. ${ranges}`);
+  return h(
+    "p.footnote",
+    `In use: the “${model}” model${trained}. The service has ${plural(examples, "finished post")} to learn from. ${ranges}`,
+  );
 }
 
 function userScores({ scores, default: chosen }) {
-  const rows = Object.entries(scores).map(([model, score]) => ({ model, ...score })).sort((a, b) => b.f1 - a.f1);
+  const rows = Object.entries(scores)
+    .map(([model, score]) => ({ model, ...score }))
+    .sort((a, b) => b.f1 - a.f1);
   const columns = [
     ["Model", "group", ({ model }) => [model, " ", model === chosen && h("span.badge.growing", "In use")]],
     ["Windows", "number", (row) => count(row.windows)],
@@ -57,7 +80,10 @@ function userScores({ scores, default: chosen }) {
   ];
   return [
     table("Accuracy of user models", columns, rows),
-    h("p.footnote", "Precision is the share of those named who did react; recall, the share of those who reacted who were named. F1 balances the two."),
+    h(
+      "p.footnote",
+      "Precision is the share of those named who did react; recall, the share of those who reacted who were named. F1 balances the two.",
+    ),
   ];
 }
 

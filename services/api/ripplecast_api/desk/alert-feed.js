@@ -47,7 +47,8 @@ async function listen(signal) {
   showUnread();
   // A browser has only six connections to a host, so hidden tabs do not hold one.
   if (document.hidden) return;
-  for await (const alert of serverEvents(withQuery("alerts/stream", { after: newest }), signal)) arrived(alert);
+  for await (const alert of serverEvents(withQuery("alerts/stream", { after: newest }), signal))
+    arrived(alert);
 }
 
 function arrived(alert) {
@@ -63,7 +64,11 @@ function announce({ id, text, final_size }) {
   const inUse = () => toast.matches(":hover, :focus-within");
   if (inUse()) return;
   toastedAt = Date.now();
-  patch(toast, h("p.toast", h("strong", "Alert: "), cascadeLink(id, text), ` is heading for ${count(final_size)}.`));
+  toast.onclick = () => setTimeout(() => patch(toast)); // once its link has been followed
+  patch(
+    toast,
+    h("p.toast", h("strong", "Alert: "), cascadeLink(id, text), ` is heading for ${count(final_size)}.`),
+  );
   clearInterval(toastTimer);
   toastTimer = setInterval(() => inUse() || patch(toast), TOAST_MS);
 }

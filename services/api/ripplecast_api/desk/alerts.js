@@ -16,7 +16,8 @@ const GATHER_MS = 300;
 export function alertsView(_, signal) {
   const turned = () => (fired.order.release(), fired.refresh());
   const pages = pager("alerts", 20, turned, "before");
-  const draw = (alert) => entry(alert, [alert.forecast.author && authorLink(alert.forecast.author), postLink(alert.link)]);
+  const draw = (alert) =>
+    entry(alert, [alert.forecast.author && authorLink(alert.forecast.author), postLink(alert.link)]);
   const fired = alertList(signal, (round) => pages.load({}, round), draw, pages.showing);
   const rules = h("aside", { tabindex: -1 }, rulePanels(signal));
   const jump = h("button.jump", { type: "button", onclick: () => rules.focus() }, "Go to rules");
@@ -27,17 +28,28 @@ export function alertsView(_, signal) {
 }
 
 export function alertsGlance(signal) {
-  const fired = alertList(signal, (round) => get("alerts", { limit: 3 }, round), (alert) => entry(alert, []));
+  const fired = alertList(
+    signal,
+    (round) => get("alerts", { limit: 3 }, round),
+    (alert) => entry(alert, []),
+  );
   return card("Latest alerts", h("a", { href: "#/alerts" }, "Alerts and rules"), fired.list);
 }
 
 function alertList(signal, load, draw, showing) {
   const list = h("div");
-  const order = steadyOrder(list, (alert) => alert.id, () => refresh(), "Show the latest");
+  const order = steadyOrder(
+    list,
+    (alert) => alert.id,
+    () => refresh(),
+    "Show the latest",
+  );
   const refresh = live(list, signal, 15, load, (page) => {
     const { rows, moved } = order.arrange(page.alerts);
     if (!moved) showing?.(page);
-    return rows.length ? h("ol.entries", rows.map(draw)) : empty("No alert has fired. Rules say when one should.");
+    return rows.length
+      ? h("ol.entries", rows.map(draw))
+      : empty("No alert has fired. Rules say when one should.");
   });
   let gathering;
   const gather = () => (gathering ??= setTimeout(() => ((gathering = null), refresh()), GATHER_MS));
@@ -50,8 +62,16 @@ function entry(alert, more) {
   return h(
     "li",
     { "data-key": alert.id },
-    h("p.cause", h("bdi", alert.rule_name ?? condition({ ...alert, author })), h("time", when(alert.fired_at))),
+    h(
+      "p.cause",
+      h("bdi", alert.rule_name ?? condition({ ...alert, author })),
+      h("time", when(alert.fired_at)),
+    ),
     cascadeLink(id, text),
-    byline(`${plural(observed, "repost")} in ${duration(age)}, heading for ${count(final_size)}`, partial && badge("partial"), ...more),
+    byline(
+      `${plural(observed, "repost")} in ${duration(age)}, heading for ${count(final_size)}`,
+      partial && badge("partial"),
+      ...more,
+    ),
   );
 }

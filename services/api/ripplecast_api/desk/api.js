@@ -20,11 +20,14 @@ export const cascadePath = (id, part) => `cascades/${encodeURIComponent(id)}/${p
 
 /** Leaves out parameters that are empty. */
 export function withQuery(path, params) {
-  const query = String(new URLSearchParams(Object.entries(params).filter(([, value]) => (value ?? "") !== "")));
+  const query = String(
+    new URLSearchParams(Object.entries(params).filter(([, value]) => (value ?? "") !== "")),
+  );
   return query ? `${path}?${query}` : path;
 }
 
-export const get = async (path, params = {}, signal) => (await request(withQuery(path, params), { signal })).json();
+export const get = async (path, params = {}, signal) =>
+  (await request(withQuery(path, params), { signal })).json();
 
 export async function request(url, { json, headers = {}, ...options } = {}) {
   if (json) {
@@ -34,7 +37,8 @@ export async function request(url, { json, headers = {}, ...options } = {}) {
   for (;;) {
     const offered = token();
     // A header is bytes, and the service compares the token's UTF-8.
-    if (offered) headers.Authorization = `Bearer ${String.fromCharCode(...new TextEncoder().encode(offered))}`;
+    if (offered)
+      headers.Authorization = `Bearer ${String.fromCharCode(...new TextEncoder().encode(offered))}`;
     const response = await answerTo(url, { ...options, headers, cache: "no-store" });
     if (response.ok) return response;
     const fault = await response.json().catch(() => ({}));
@@ -49,7 +53,10 @@ async function answerTo(url, { signal, ...options }) {
   const patience = new AbortController();
   const timer = setTimeout(() => patience.abort(), PATIENCE_MS);
   try {
-    return await fetch(url, { ...options, signal: AbortSignal.any([patience.signal, signal].filter(Boolean)) });
+    return await fetch(url, {
+      ...options,
+      signal: AbortSignal.any([patience.signal, signal].filter(Boolean)),
+    });
   } catch {
     throw new ApiError(0, "the service did not answer");
   } finally {

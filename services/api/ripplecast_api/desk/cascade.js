@@ -5,7 +5,20 @@ import { chart } from "./chart.js";
 import { h, patch } from "./dom.js";
 import { UNKNOWN, chance, count, duration, percent, plural, range, when } from "./format.js";
 import { live } from "./live.js";
-import { authorLink, badge, badges, bar, byline, card, empty, field, meaning, postLink, stat, table } from "./parts.js";
+import {
+  authorLink,
+  badge,
+  badges,
+  bar,
+  byline,
+  card,
+  empty,
+  field,
+  meaning,
+  postLink,
+  stat,
+  table,
+} from "./parts.js";
 
 export function cascadeView(params, signal) {
   const id = params.get("id") ?? "";
@@ -15,7 +28,12 @@ export function cascadeView(params, signal) {
   const panels = h(
     "div.columns.even",
     curves,
-    h("aside", card("What to expect", null, ahead), odds.element, card("Largest amplifiers", null, amplifiers)),
+    h(
+      "aside",
+      card("What to expect", null, ahead),
+      odds.element,
+      card("Largest amplifiers", null, amplifiers),
+    ),
   );
 
   async function loadRow(round) {
@@ -44,10 +62,22 @@ export function cascadeView(params, signal) {
 }
 
 function overview(row) {
-  const interval = range(row) ? `80% range ${range(row)}` : "No range until enough posts have matured";
+  const interval = range(row)
+    ? `80% range ${range(row)}`
+    : "No range until enough posts like it have finished";
   return [
-    byline(row.author && authorLink(row.author), `${duration(row.age)} old`, postLink(row.link), h("code", h("bdi", row.id))),
-    row.partial && h("p.notice.warning", h("strong", "Partial."), ` ${meaning("partial")} It showed ${plural(row.seen, "repost")}.`),
+    byline(
+      row.author && authorLink(row.author),
+      `${duration(row.age)} old`,
+      postLink(row.link),
+      h("code", h("bdi", row.id)),
+    ),
+    row.partial &&
+      h(
+        "p.notice.warning",
+        h("strong", "Partial."),
+        ` ${meaning("partial")} It showed ${plural(row.seen, "repost")}.`,
+      ),
     h(
       "dl.stats",
       stat("Observed", count(row.observed), `reposts at ${when(row.as_of)}`),
@@ -73,11 +103,22 @@ function expectations(row) {
 
 function charts(history, width) {
   const now = history.at(-1);
-  const observed = { name: "Observed", style: "observed", points: history.map((each) => ({ age: each.age, size: each.observed })) };
-  const steps = now.state === "finished" ? [] : now.ahead.map((each) => ({ ...each, age: now.age + each.seconds }));
+  const observed = {
+    name: "Observed",
+    style: "observed",
+    points: history.map((each) => ({ age: each.age, size: each.observed })),
+  };
+  const steps =
+    now.state === "finished" ? [] : now.ahead.map((each) => ({ ...each, age: now.age + each.seconds }));
   const start = { age: now.age, size: now.observed, low: now.observed, high: now.observed };
-  const expected = steps.length ? [{ name: "Expected", style: "ahead", dots: true, points: [start, ...steps] }] : [];
-  const forecast = { name: "Forecast", style: "forecast", points: history.map((each) => ({ ...each, size: each.final_size })) };
+  const expected = steps.length
+    ? [{ name: "Expected", style: "ahead", dots: true, points: [start, ...steps] }]
+    : [];
+  const forecast = {
+    name: "Forecast",
+    style: "forecast",
+    points: history.map((each) => ({ ...each, size: each.final_size })),
+  };
   const columns = [
     ["Age", "", (each) => duration(each.age)],
     ["Observed", "number", (each) => count(each.observed)],
@@ -85,11 +126,23 @@ function charts(history, width) {
     ["80% range", "number", (each) => range(each) ?? UNKNOWN],
   ];
   return [
-    card("Reposts so far, and ahead", null, chart(`${plural(now.observed, "repost")} in ${duration(now.age)}`, width, [observed, ...expected], now.age)),
+    card(
+      "Reposts so far, and ahead",
+      null,
+      chart(
+        `${plural(now.observed, "repost")} in ${duration(now.age)}`,
+        width,
+        [observed, ...expected],
+        now.age,
+      ),
+    ),
     card(
       "The forecast over time",
       null,
-      chart(`The final size as forecast at each age. It is now ${count(now.final_size)}`, width, [forecast, observed]),
+      chart(`The final size as forecast at each age. It is now ${count(now.final_size)}`, width, [
+        forecast,
+        observed,
+      ]),
       h("details.figures", h("summary", "Show the figures"), table("History", columns, history)),
     ),
   ];
@@ -108,8 +161,13 @@ function chanceOfPassing(id, signal) {
   size.oninput = live(verdict, signal, 5, load, ({ above, forecast }) => {
     if (!forecast) return h("p.muted", "Enter a whole number.");
     if (forecast.observed > Number(above)) return h("p", h("b", "Already passed"));
-    if (forecast.probability_above == null) return h("p.muted", "Not known until enough posts have matured.");
-    return h("p", h("b", chance(forecast.probability_above)), ` chance of more than ${plural(Number(above), "repost")}`);
+    if (forecast.probability_above == null)
+      return h("p.muted", "Not known until enough posts like it have finished.");
+    return h(
+      "p",
+      h("b", chance(forecast.probability_above)),
+      ` chance of more than ${plural(Number(above), "repost")}`,
+    );
   });
 
   /** Start with the round number above the forecast. */
@@ -121,7 +179,10 @@ function chanceOfPassing(id, signal) {
     size.oninput();
   }
 
-  return { suggest, element: card("Chance of passing a size", null, h("div.odds", field("Reposts", size), verdict)) };
+  return {
+    suggest,
+    element: card("Chance of passing a size", null, h("div.odds", field("Reposts", size), verdict)),
+  };
 }
 
 function amplifierTable({ amplifiers, ranked_by, total }) {
@@ -129,7 +190,11 @@ function amplifierTable({ amplifiers, ranked_by, total }) {
   const byFollowers = ranked_by === "followers";
   const largest = amplifiers[0].followers || 1;
   const columns = [
-    ["User", "name", ({ user }) => (user === null ? h("span.muted", "Name expired") : h("bdi", { title: user }, user))],
+    [
+      "User",
+      "name",
+      ({ user }) => (user === null ? h("span.muted", "Name expired") : h("bdi", { title: user }, user)),
+    ],
     byFollowers && ["Followers", "gauge", (each) => bar(each.followers / largest, count(each.followers))],
     ["After", "number", (each) => duration(each.age)],
   ];

@@ -35,7 +35,8 @@ export function chart(label, width, series, now) {
   const oldest = Math.max(...points.map((point) => point.age), 60);
   const sizes = sizeTicks(Math.max(...points.map((point) => Math.max(point.size, point.high ?? 0)), 4));
   // Most happens early, so ages are on a logarithmic scale.
-  const x = (age) => MARGIN.left + ((width - MARGIN.left - MARGIN.right) * Math.log1p(age / 60)) / Math.log1p(oldest / 60);
+  const x = (age) =>
+    MARGIN.left + ((width - MARGIN.left - MARGIN.right) * Math.log1p(age / 60)) / Math.log1p(oldest / 60);
   const y = (size) => HEIGHT - MARGIN.bottom - ((HEIGHT - MARGIN.top - MARGIN.bottom) * size) / sizes.at(-1);
   const banded = series.some((each) => each.points.some((point) => point.high > point.low));
   return h(
@@ -44,12 +45,24 @@ export function chart(label, width, series, now) {
       "svg.chart",
       { viewBox: `0 0 ${width} ${HEIGHT}`, role: "img", "aria-label": label },
       sizes.map((size) => [
-        svg("path.grid", { d: path([[x(0), y(size)], [x(oldest), y(size)]]) }),
+        svg("path.grid", {
+          d: path([
+            [x(0), y(size)],
+            [x(oldest), y(size)],
+          ]),
+        }),
         svg("text.size", { x: x(0) - 8, y: y(size) + 4 }, compact(size)),
       ]),
-      ageTicks(oldest, x).map((age) => svg("text", { x: x(age), y: HEIGHT - 8 }, age ? duration(age) : "posted")),
+      ageTicks(oldest, x).map((age) =>
+        svg("text", { x: x(age), y: HEIGHT - 8 }, age ? duration(age) : "posted"),
+      ),
       now != null && [
-        svg("path.now", { d: path([[x(now), y(0)], [x(now), MARGIN.top - 4]]) }),
+        svg("path.now", {
+          d: path([
+            [x(now), y(0)],
+            [x(now), MARGIN.top - 4],
+          ]),
+        }),
         svg("text", { x: x(now), y: MARGIN.top - 9 }, "now"),
       ],
       series.map((each) => plot(each, x, y)),
@@ -65,15 +78,25 @@ export function chart(label, width, series, now) {
 
 function plot({ name, style, dots, points }, x, y) {
   const edge = (side, some) => some.map((point) => [x(point.age), y(point[side])]);
-  const bounded = points.filter((point) => point.low != null);
+  // The band breaks where there is no range, rather than invent one.
+  const bands = [[]];
+  for (const point of points) point.low == null ? bands.push([]) : bands.at(-1).push(point);
   const describe = (point) =>
     `${name} at ${duration(point.age)}: ${count(point.size)}${point.high > point.low ? ` (${range(point)})` : ""}`;
   return svg(
     `g.${style}`,
-    bounded.length > 1 && svg("path.area", { d: path([...edge("high", bounded), ...edge("low", bounded).reverse()]) }),
+    bands.map(
+      (band) =>
+        band.length > 1 &&
+        svg("path.area", { d: path([...edge("high", band), ...edge("low", band).reverse()]) }),
+    ),
     svg("path.line", { d: path(edge("size", points)) }),
     points.map((point) =>
-      svg("circle", { class: dots ? null : "quiet", cx: x(point.age), cy: y(point.size), r: 3.5 }, svg("title", describe(point))),
+      svg(
+        "circle",
+        { class: dots ? null : "quiet", cx: x(point.age), cy: y(point.size), r: 3.5 },
+        svg("title", describe(point)),
+      ),
     ),
   );
 }

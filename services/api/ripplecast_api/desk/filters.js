@@ -5,21 +5,43 @@ import { h } from "./dom.js";
 import { field, select } from "./parts.js";
 
 const TYPING_MS = 250;
-const SORTS = [["remaining", "Most to come"], ["final_size", "Biggest"], ["rate", "Fastest now"]];
-const AGES = [["", "Any time"], ["15m", "Last 15 min"], ["1h", "Last hour"], ["6h", "Last 6 hours"], ["24h", "Last 24 hours"]];
+const SORTS = [
+  ["remaining", "Most to come"],
+  ["final_size", "Biggest"],
+  ["rate", "Fastest now"],
+];
+const AGES = [
+  ["", "Any time"],
+  ["15m", "Last 15 min"],
+  ["1h", "Last hour"],
+  ["6h", "Last 6 hours"],
+  ["24h", "Last 24 hours"],
+];
 
 export function filters(params, changed) {
-  const input = (name, attributes) => h("input", { name, value: params.get(name), autocomplete: "off", ...attributes });
-  const size = (name) => input(name, { type: "number", min: 0, step: "any", inputmode: "numeric", placeholder: "Any size" });
+  const input = (name, attributes) =>
+    h("input", { name, value: params.get(name), autocomplete: "off", ...attributes });
+  const size = (name) =>
+    input(name, { type: "number", min: 0, step: "any", inputmode: "numeric", placeholder: "Any size" });
   const sort = SORTS.find(([value]) => value === params.get("sort")) ?? SORTS[0];
-  const radio = (each) => h("input", { type: "radio", name: "sort", value: each[0], checked: each === sort && "" });
+  const radio = (each) =>
+    h("input", { type: "radio", name: "sort", value: each[0], checked: each === sort && "" });
   const narrowed = ["author", "max_age", "min_size", "max_size"].some((name) => params.get(name));
-  const search = { type: "search", maxlength: 500, placeholder: "Search text, author or id", "aria-label": "Search" };
+  const search = {
+    type: "search",
+    maxlength: 500,
+    placeholder: "Search text, author or id",
+    "aria-label": "Search",
+  };
   const form = h(
     "form.filters",
     { role: "search" },
     input("q", { ...search, "aria-keyshortcuts": "/" }),
-    h("fieldset.segments", { "aria-label": "Sort" }, SORTS.map((each) => h("label", radio(each), each[1]))),
+    h(
+      "fieldset.segments",
+      { "aria-label": "Sort" },
+      SORTS.map((each) => h("label", radio(each), each[1])),
+    ),
     h(
       "details",
       { open: (narrowed || matchMedia("(min-width: 45rem)").matches) && "" },

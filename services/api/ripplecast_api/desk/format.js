@@ -2,7 +2,12 @@
 
 const numbers = (options) => new Intl.NumberFormat("en", options).format;
 const whole = numbers({ maximumFractionDigits: 0 });
-const UNITS = [["d", 86400], ["h", 3600], ["min", 60], ["s", 1]];
+const UNITS = [
+  ["d", 86400],
+  ["h", 3600],
+  ["min", 60],
+  ["s", 1],
+];
 
 export const UNKNOWN = "–";
 export const count = (value) => (value == null ? UNKNOWN : whole(value));

@@ -57,6 +57,7 @@ export function live(target, signal, seconds, load, draw) {
 const wakeAll = () => wakers.dispatchEvent(new Event("wake"));
 document.addEventListener("visibilitychange", wakeAll);
 addEventListener("online", wakeAll);
+byId("sign-in").addEventListener("close", wakeAll); // or the typing would count as a slow answer
 
 byId("pause").onclick = ({ target }) => {
   paused = !paused;

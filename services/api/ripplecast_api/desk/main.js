@@ -29,7 +29,8 @@ function show() {
   document.title = `${title} · Ripplecast`;
   showUnread();
   main.replaceChildren(...view(new URLSearchParams(query), showing.signal));
-  for (const link of document.querySelectorAll(".masthead nav a")) link.ariaCurrent = link.hash === path ? "page" : null;
+  for (const link of document.querySelectorAll(".masthead nav a"))
+    link.ariaCurrent = link.hash === path ? "page" : null;
 }
 
 addEventListener("hashchange", () => {
@@ -40,7 +41,8 @@ addEventListener("hashchange", () => {
 
 addEventListener("keydown", (event) => {
   const search = main.querySelector("input[type=search]");
-  if (event.key !== "/" || !search || event.target.matches("input, select") || event.ctrlKey || event.metaKey) return;
+  if (event.key !== "/" || !search || event.target.matches("input, select") || event.ctrlKey || event.metaKey)
+    return;
   event.preventDefault();
   search.focus();
 });

@@ -10,7 +10,11 @@ export function pager(path, limit, turned, cursorName = "after") {
   const label = h("span.muted", { role: "status" });
   // A disabled button would drop the keyboard's focus.
   const button = (text, step) =>
-    h("button", { type: "button", onclick: ({ target }) => target.ariaDisabled === "true" || turn(step) }, text);
+    h(
+      "button",
+      { type: "button", onclick: ({ target }) => target.ariaDisabled === "true" || turn(step) },
+      text,
+    );
   const previous = button("Previous", () => cursors.pop());
   const following = button("Next", () => cursors.push(next));
   const element = h("nav.pager", { "aria-label": "Pages", hidden: "" }, previous, label, following);
@@ -61,7 +65,9 @@ export function exporter(path, name, limit, currentParams) {
     target.ariaBusy = "true";
     outcome.textContent = "";
     try {
-      const href = URL.createObjectURL(await allPages(path, { ...currentParams(), limit, format: "spreadsheet" }));
+      const href = URL.createObjectURL(
+        await allPages(path, { ...currentParams(), limit, format: "spreadsheet" }),
+      );
       h("a", { href, download: `${name}.csv` }).click();
       setTimeout(() => URL.revokeObjectURL(href), 60000);
     } catch (error) {

@@ -6,7 +6,7 @@ import { h, svg } from "./dom.js";
 const STATES = {
   early: ["Early", "Under a minute old, or under 3 reposts: too soon to judge."],
   growing: ["Growing", "It may gain more reposts, and is expected to level off."],
-  supercritical: ["Supercritical", "By SEISMIC’s estimate, each repost brings more than one more. It could far outgrow the forecast."],
+  supercritical: ["Supercritical", "By SEISMIC’s estimate, each repost brings more than one more."],
   finished: ["Finished", "It is past the horizon, so its size is final."],
   partial: ["Partial", "The stream holds only part of this cascade, so its figures are less sure."],
   simulated: ["Simulated", "It comes from the simulator."],
@@ -17,35 +17,62 @@ export const badge = (state) => h(`span.badge.${state}`, { title: meaning(state)
 export const badges = (forecast) => [badge(forecast.state), forecast.partial && badge("partial")];
 
 // <bdi> keeps right-to-left text from reordering what is around it.
-export const cascadeLink = (id, text) => h("a.headline", { href: withQuery("#/cascade", { id }) }, h("bdi", text || id));
+export const cascadeLink = (id, text) =>
+  h("a.headline", { href: withQuery("#/cascade", { id }) }, h("bdi", text || id));
 export const authorLink = (author) =>
   h("a.author", { href: withQuery("#/", { author }), title: `Posts by ${author}` }, h("bdi", author));
 export const postLink = (link) =>
-  link && h("a.outward", { href: link, target: "_blank", rel: "noopener noreferrer" }, `Open on ${new URL(link).host}`);
+  link &&
+  h(
+    "a.outward",
+    { href: link, target: "_blank", rel: "noopener noreferrer" },
+    `Open on ${new URL(link).host}`,
+  );
 
-export const byline = (...parts) => h("p.byline", parts.filter(Boolean).map((part) => h("span", part)));
-export const heading = (title, lede) => h("div.heading", h("h1", { tabindex: -1 }, title), h("p.muted", lede));
+export const byline = (...parts) =>
+  h(
+    "p.byline",
+    parts.filter(Boolean).map((part) => h("span", part)),
+  );
+export const heading = (title, lede) =>
+  h("div.heading", h("h1", { tabindex: -1 }, title), h("p.muted", lede));
 export const empty = (...text) => h("p.empty", text);
 
 export const card = (title, action, ...body) =>
   h("section.card", { "aria-label": title }, h("header", h("h2", title), action), body);
 
-export const stat = (label, value, note) => h("div.stat", h("dt", label), h("dd", value), note && h("dd.note", note));
+export const stat = (label, value, note) =>
+  h("div.stat", h("dt", label), h("dd", value), note && h("dd.note", note));
 
 export const field = (label, control) => h("label.field", label, control);
 
 export const select = (name, options, chosen) =>
-  h("select", { name }, options.map(([value, text]) => h("option", { value, selected: value === chosen && "" }, text)));
+  h(
+    "select",
+    { name },
+    options.map(([value, text]) => h("option", { value, selected: value === chosen && "" }, text)),
+  );
 
 /** `columns` are [title, class, a function from a row to its cell]. */
 export function table(name, columns, rows, rowAttributes = () => ({})) {
   const cells = (row, place) =>
-    columns.map(([title, style, cell]) => h("td", { class: style || null, "data-label": title }, cell(row, place)));
+    columns.map(([title, style, cell]) =>
+      h("td", { class: style || null, "data-label": title }, cell(row, place)),
+    );
   return h(
     "table",
     { "aria-label": name },
-    h("thead", h("tr", columns.map(([title, style]) => h("th", { scope: "col", class: style || null }, title)))),
-    h("tbody", rows.map((row, place) => h("tr", rowAttributes(row), cells(row, place)))),
+    h(
+      "thead",
+      h(
+        "tr",
+        columns.map(([title, style]) => h("th", { scope: "col", class: style || null }, title)),
+      ),
+    ),
+    h(
+      "tbody",
+      rows.map((row, place) => h("tr", rowAttributes(row), cells(row, place))),
+    ),
   );
 }
 

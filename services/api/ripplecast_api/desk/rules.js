@@ -33,28 +33,45 @@ export function rulePanels(signal) {
 
   function entry(rule) {
     const name = rule.name ?? condition(rule);
-    const action = (text, act) => h("button.link", { type: "button", "aria-label": `${text} ${name}`, onclick: () => act(rule) }, text);
+    const action = (text, act) =>
+      h("button.link", { type: "button", "aria-label": `${text} ${name}`, onclick: () => act(rule) }, text);
     return h(
       "li.rule",
       { "data-key": rule.id },
-      h("h3", h("bdi", name), rule.can_fire ? h("span.badge.good", "Watching") : h("span.badge.warning", "Cannot fire yet")),
+      h(
+        "h3",
+        h("bdi", name),
+        rule.can_fire ? h("span.badge.good", "Watching") : h("span.badge.warning", "Cannot fire yet"),
+      ),
       h("span.actions", action("Edit", editor.edit), action("Delete", remove)),
       byline(rule.name && h("bdi", condition(rule)), rule.webhook && `to ${rule.webhook}`),
       rule.reason && h("p.reason", rule.reason),
     );
   }
 
-  const refresh = live(list, signal, 10, (round) => get(PATH, {}, round), ({ rules, webhooks }) => {
-    editor.offer(webhooks);
-    return rules.length ? h("ul.entries", rules.map(entry)) : empty("There are no rules yet. Add the first below.");
-  });
+  const refresh = live(
+    list,
+    signal,
+    10,
+    (round) => get(PATH, {}, round),
+    ({ rules, webhooks }) => {
+      editor.offer(webhooks);
+      return rules.length
+        ? h("ul.entries", rules.map(entry))
+        : empty("There are no rules yet. Add the first below.");
+    },
+  );
   return [card("Rules", null, list), editor.element];
 }
 
 function ruleEditor(saved) {
   const kind = select("kind", KINDS);
   const size = h("input", { type: "number", min: 1, step: 1, inputmode: "numeric" });
-  const author = h("input", { maxlength: 256, placeholder: "Exact id; a DID on Bluesky", autocapitalize: "off" });
+  const author = h("input", {
+    maxlength: 256,
+    placeholder: "Exact id; a DID on Bluesky",
+    autocapitalize: "off",
+  });
   const name = h("input", { maxlength: 100, placeholder: "Optional" });
   const webhook = h("select");
   const controls = { kind, size, author, name, webhook };
@@ -107,7 +124,11 @@ function ruleEditor(saved) {
   }
 
   function offer(webhooks) {
-    patch(webhook, h("option", { value: "" }, "Every webhook"), webhooks.map((each) => h("option", { "data-key": each }, each)));
+    patch(
+      webhook,
+      h("option", { value: "" }, "Every webhook"),
+      webhooks.map((each) => h("option", { "data-key": each }, each)),
+    );
     webhookField.hidden = !webhooks.length;
     patch(hint, !webhooks.length && "To get alerts in Slack too, set RIPPLECAST_WEBHOOKS on the service.");
   }

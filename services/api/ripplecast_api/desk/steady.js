@@ -29,7 +29,8 @@ export function steadyOrder(area, keyOf, refresh, offer) {
     const byKey = new Map(fresh.map((row) => [keyOf(row), row]));
     const held = shown.length > 0 && reading();
     shown = held ? shown.map((row) => byKey.get(keyOf(row)) ?? { ...row, gone: true }) : fresh;
-    const moved = shown.length !== fresh.length || shown.some((row, place) => keyOf(row) !== keyOf(fresh[place]));
+    const moved =
+      shown.length !== fresh.length || shown.some((row, place) => keyOf(row) !== keyOf(fresh[place]));
     button.classList.toggle("offered", moved);
     return { rows: shown, moved };
   }

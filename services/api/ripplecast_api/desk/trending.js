@@ -19,7 +19,12 @@ const PAGE = 20;
 export function trendingView(params, signal) {
   const list = h("div.ranking");
   const scope = h("p.scope");
-  const order = steadyOrder(list, (row) => row.id, () => refresh(), "Show the new order");
+  const order = steadyOrder(
+    list,
+    (row) => row.id,
+    () => refresh(),
+    "Show the new order",
+  );
   const pages = pager("cascades", PAGE, async () => {
     order.release();
     await refresh();
@@ -40,18 +45,33 @@ export function trendingView(params, signal) {
   function draw(page) {
     const { rows, moved } = order.arrange(page.cascades);
     if (!moved) pages.showing(page);
-    scope.textContent = page.searched ?? (page.cascades.length ? `Forecasts as of ${when(page.cascades[0].as_of)}` : "");
+    scope.textContent =
+      page.searched ?? (page.cascades.length ? `Forecasts as of ${when(page.cascades[0].as_of)}` : "");
     list.parentNode.classList.toggle("new", page.status?.counts?.events === 0);
     if (!rows.length) return page.status ? welcome(page.status) : empty("No ranked post matches.");
-    return table("Ranking", columns(pages.passed()), rows, (row) => ({ "data-key": row.id, class: row.gone && "gone" }));
+    return table("Ranking", columns(pages.passed()), rows, (row) => ({
+      "data-key": row.id,
+      class: row.gone && "gone",
+    }));
   }
 
   const refresh = live(list, signal, 3, load, draw);
   return [
-    h("div.title", heading("Trending", "Posts that are taking off, and how big they will get."), exporter("cascades", "cascades", 1000, search.values)),
+    h(
+      "div.title",
+      heading("Trending", "Posts that are taking off, and how big they will get."),
+      exporter("cascades", "cascades", 1000, search.values),
+    ),
     h(
       "div.columns",
-      h("section.card", { "aria-label": "Ranking" }, search.form, h("div.caption", scope, order.button), list, pages.element),
+      h(
+        "section.card",
+        { "aria-label": "Ranking" },
+        search.form,
+        h("div.caption", scope, order.button),
+        list,
+        pages.element,
+      ),
       h("aside", alertsGlance(signal), usersGlance(signal), accuracyGlance(signal)),
     ),
   ];
@@ -59,15 +79,27 @@ export function trendingView(params, signal) {
 
 const columns = (passed) => [
   ["#", "rank", (_, place) => passed + place + 1],
-  ["Post", "post", (row) => [
-    cascadeLink(row.id, row.text),
-    byline(row.author && authorLink(row.author), `${duration(row.age)} old`, postLink(row.link)),
-  ]],
+  [
+    "Post",
+    "post",
+    (row) => [
+      cascadeLink(row.id, row.text),
+      byline(row.author && authorLink(row.author), `${duration(row.age)} old`, postLink(row.link)),
+    ],
+  ],
   ["Trend", "trend", (row) => sparkline(row.sparkline)],
-  ["Observed", "number so-far", (row) => [h("b", count(row.observed)), h("small", `${count(row.reposts_per_hour)} an hour`)]],
-  ["Forecast", "number expected", (row) => [
-    h("b", count(row.final_size)),
-    h("small", row.state === "finished" ? "final" : (range(row) ?? "no range yet")),
-  ]],
+  [
+    "Observed",
+    "number so-far",
+    (row) => [h("b", count(row.observed)), h("small", `${count(row.reposts_per_hour)} an hour`)],
+  ],
+  [
+    "Forecast",
+    "number expected",
+    (row) => [
+      h("b", count(row.final_size)),
+      h("small", row.state === "finished" ? "final" : (range(row) ?? "no range yet")),
+    ],
+  ],
   ["State", "state", (row) => (row.gone ? h("span.badge", "Left the list") : badges(row))],
 ];

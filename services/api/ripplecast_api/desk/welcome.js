@@ -21,9 +21,17 @@ export function welcome(status) {
     h("p", "Send some, and this page fills by itself."),
     h(
       "ul",
-      step("Watch Bluesky live", "Its public stream needs no account.", feed("wss://jetstream2.us-east.bsky.network/subscribe")),
+      step(
+        "Watch Bluesky live",
+        "Its public stream needs no account.",
+        feed("wss://jetstream2.us-east.bsky.network/subscribe"),
+      ),
       step("Replay your own files", "Twitter archives, JSON Lines, CSV or Parquet.", feed("events.jsonl")),
-      step("Or look around first", "A simulated stream, on a page of its own.", "ripplecast demo --port 8080"),
+      step(
+        "Or look around first",
+        "A simulated stream, on a page of its own.",
+        "ripplecast demo --port 8080",
+      ),
     ),
   );
 }
