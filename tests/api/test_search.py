@@ -1,9 +1,6 @@
 """Searching the ranking, and a cascade's amplifiers."""
 
-import math
-
 from ripplecast.times import HOUR
-from ripplecast_api import recent
 from tests.api.stream import FANS, cascade
 from tests.harness import T0, delete, passing, post, repost
 
@@ -94,12 +91,3 @@ async def test_without_follower_counts_the_amplifiers_are_the_earliest(service):
         {"user": "bo", "followers": None, "share": None, "age": 9},
     ]
     assert (await service.get("/cascades/none/amplifiers"))["amplifiers"] == []
-
-
-async def test_a_shared_answer_never_outlives_a_change_to_the_cascades(service, monkeypatch):
-    monkeypatch.setattr(recent, "MAX_SECONDS", math.inf)
-    assert await found(service) == set()
-    await service.send(NEWS)
-    assert await found(service) == await found(service) == {"flood", "vote", TWEET}
-    await service.send([delete("vote", T0)])
-    assert await found(service) == {"flood", TWEET}

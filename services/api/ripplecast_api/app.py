@@ -11,7 +11,7 @@ from ripplecast_api.context import Context
 from ripplecast_api.faults import faults, handle_faults
 from ripplecast_api.guard import Guard
 from ripplecast_api.metrics import TimeRequests
-from ripplecast_api.recent import RecentAnswers
+from ripplecast_api.reuse import ReuseLists
 from ripplecast_api.routes import alerts, cascades, events, page, ranking, status, users
 from ripplecast_api.routes.probes import probes
 
@@ -25,7 +25,6 @@ def create_app(backend: Backend, services: Sequence[Service] = ()) -> FastAPI:
         redoc_url=None,
     )
     app.state.context = context = Context(backend)
-    app.state.rankings = RecentAnswers()
     # Guard checks the token. This only gives the docs page a place to enter it.
     security = [Depends(HTTPBearer(auto_error=False))] if backend.settings.token else []
     for module in (events, alerts, ranking, cascades, users, status):
@@ -33,6 +32,7 @@ def create_app(backend: Backend, services: Sequence[Service] = ()) -> FastAPI:
     app.include_router(probes(services, context))
     app.include_router(page.router)
     handle_faults(app)
+    app.add_middleware(ReuseLists, context=context)
     app.add_middleware(Guard, settings=backend.settings)
     app.add_middleware(TimeRequests)
     return app

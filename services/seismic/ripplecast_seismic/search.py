@@ -8,13 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ripplecast.checkpoints import cell_name
 from ripplecast.forecasts import EARLY_REPOSTS, Forecast
 from ripplecast.keys import Key, key
 from ripplecast.store import Store
 from ripplecast_models.cascades.kernel import COUNT, TIME
 from ripplecast_seismic.assessment import Assessment
-from ripplecast_seismic.coverage import read_coverage
 from ripplecast_seismic.queries import CascadeQueries
 from ripplecast_seismic.ranking import Order, leaders, ranks_from, score
 
@@ -53,11 +51,6 @@ class Found(NamedTuple):
     key: Key
     assessment: Assessment
     forecast: Forecast
-
-
-def revision(store: Store) -> object:
-    """Changes with every write to a cascade, the ranking or their clock, as each renews a checkpoint."""
-    return store.cells([cell_name("seismic", partition) for partition in sorted(read_coverage(store))])
 
 
 def find_page(store: Store, search: Search, limit: int, shown: Set[Key]) -> tuple[list[Found], bool]:

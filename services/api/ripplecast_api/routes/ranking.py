@@ -5,8 +5,7 @@ from dataclasses import dataclass, fields
 from operator import attrgetter
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
-from pydantic import TypeAdapter
+from fastapi import APIRouter, Query, Response
 
 from ripplecast.forecasts import EARLY_REPOSTS, Forecast
 from ripplecast.links import post_link
@@ -15,7 +14,6 @@ from ripplecast_api.cursors import EXPIRED, After, expired, read_cursor, write_c
 from ripplecast_api.export import ALSO_CSV, Format, csv_response
 from ripplecast_api.faults import faults
 from ripplecast_api.paths import ID
-from ripplecast_api.recent import RecentAnswers
 from ripplecast_api.routes.cascades import Age, CascadeId, found
 from ripplecast_seismic import search
 from ripplecast_seismic.amplifiers import Amplifiers, find_amplifiers
@@ -50,14 +48,12 @@ class Ranking:
     searched: str | None
 
 
-_to_json = TypeAdapter(Ranking).dump_json
 Size = Annotated[float | None, Query(ge=0, allow_inf_nan=False, description="A bound on `final_size`.")]
 
 
 @router.get("/cascades", response_model=Ranking, responses=ALSO_CSV | EXPIRED)
 async def ranking(
     context: Shared,
-    request: Request,
     id: Annotated[
         list[str],
         Query(
@@ -79,7 +75,7 @@ async def ranking(
     sparkline: bool = False,
     after: After = "",
     format: Format = "json",
-) -> Response:
+) -> Ranking | Response:
     """The top cascades, leaving out those that are too early to judge."""
     wanted = search.Search(
         order=sort,
@@ -94,7 +90,7 @@ async def ranking(
     query = repr(wanted)
     bookmark = read_cursor(after, query, Bookmark) if after else Bookmark()
 
-    def answer() -> Response:
+    def answer() -> Ranking | Response:
         if (shown := recall(context.store, bookmark)) is None:
             raise expired("the cursor has expired")
         page, more = search.find_page(context.store, wanted, limit, shown)
@@ -104,12 +100,9 @@ async def ranking(
         if format != "json":
             return csv_response("cascades", COLUMNS, map(attrgetter(*COLUMNS), cascades), format, cursor)
         narrowed = not id and wanted != search.Search(order=sort, ids=id)
-        body = _to_json(Ranking(cascades, cursor, SEARCHED if narrowed else None))
-        return Response(body, media_type="application/json")
+        return Ranking(cascades, cursor, SEARCHED if narrowed else None)
 
-    recent: RecentAnswers = request.app.state.rankings
-    question = request.scope["query_string"]
-    return await context.call(lambda: recent.get(question, search.revision(context.store), answer))
+    return await context.call(answer)
 
 
 def _listed(found: search.Found, with_sparkline: bool) -> Listed:
