@@ -12,7 +12,8 @@ from ripplecast_ingest.sources.simulator.cascades import draw_delays
 
 SEED, USERS, POSTS_PER_USER_DAY = 1, 5000, 1.0
 BREAKOUT_EVERY = 180.0
-BREAKOUT_SIZES = 400, 1200
+LESSONS, LESSON_EVERY = 50, 1200.0
+BREAKOUT_SIZES = 300, 900
 CROWD = 2000
 """Breakouts are spread by users of their own, or within hours everyone would be always active."""
 
@@ -33,14 +34,16 @@ _PLACES = (
 def demo_stream(start: float, first_breakout: float) -> Iterator[list[Event]]:
     """Sorted batches, without end."""
     words, rng = random.Random(SEED), np.random.default_rng(SEED)
-    numbers = itertools.count()
+    # The first ones have matured by the time the demo is live, so the model knows what to expect.
+    lessons = (start + LESSON_EVERY * number for number in range(1, LESSONS + 1))
+    breakouts = enumerate(itertools.chain(lessons, itertools.count(first_breakout, BREAKOUT_EVERY)))
     pending: list[Event] = []
-    next_breakout = first_breakout
+    number, posted = next(breakouts)
     for events in simulate(SEED, start, None, USERS, POSTS_PER_USER_DAY):
         end = events[-1].time
-        while next_breakout <= end:
-            pending += _breakout(rng, f"sim-breakout-{next(numbers)}", next_breakout)
-            next_breakout += BREAKOUT_EVERY
+        while posted <= end:
+            pending += _breakout(rng, f"sim-breakout-{number}", posted)
+            number, posted = next(breakouts)
         events += [event for event in pending if event.time <= end]
         pending = [event for event in pending if event.time > end]
         for event in events:

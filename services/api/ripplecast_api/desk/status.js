@@ -24,7 +24,8 @@ export function watchStatus(signal) {
       return;
     }
     heardAt = Date.now();
-    if (status.counts.events !== last?.counts.events) eventsAt = heardAt;
+    if (!last) eventsAt = heardAt - 1000 * secondsBetween(status.newest_event ?? status.clock, status.clock);
+    else if (status.counts.events !== last.counts.events) eventsAt = heardAt;
     if (!last || isWorking(status, last)) workedAt = heardAt;
     last = status;
     const behind = secondsBetween(status.clock, serviceTime);

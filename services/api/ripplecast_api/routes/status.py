@@ -113,6 +113,7 @@ class Status(BaseModel):
     clock: datetime | None
     live: bool
     stream_start: datetime | None
+    newest_event: datetime | None
     unconfirmed_until: datetime | None
     next_prediction: datetime | None
     lag: Lag
@@ -136,6 +137,7 @@ async def read_status(context: Context) -> Status:
     predictor = await context.call(read_state, context.store)
     edition = predictor.edition(predictor.closed)
     forecasts = await context.call(_forecasts, context.store)
+    newest = (checkpoint.newest for checkpoint in stream.checkpoints if checkpoint.newest is not None)
     unconfirmed = (moment for checkpoint in stream.checkpoints for moment, _ in checkpoint.unconfirmed)
     taken, passed = _totals(stream.checkpoints), _totals(seismic)
     stages: dict[str, Sequence[Checkpoint]] = {"events": stream.checkpoints, "reposts": seismic}
@@ -146,6 +148,7 @@ async def read_status(context: Context) -> Status:
         clock=optional_instant(stream.clock),
         live=stream.live,
         stream_start=optional_instant(stream.silences[0][1] if stream.silences else None),
+        newest_event=optional_instant(max(newest, default=None)),
         unconfirmed_until=optional_instant(max(unconfirmed, default=None)),
         next_prediction=optional_instant(predictor.next_close),
         lag=Lag(ingest=_lag(stream.checkpoints, stream.spans), seismic=_lag(seismic, reposts)),
