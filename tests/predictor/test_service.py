@@ -2,10 +2,9 @@ import random
 
 import pytest
 
-from ripplecast.activity import read_index
 from ripplecast.checkpoints import Gap
 from ripplecast.store import Writes
-from ripplecast_predictor.history import read_history
+from ripplecast_predictor.history import read_retained
 from ripplecast_predictor.published import model_name
 from tests import oracle
 from tests.harness import T0, passing, pipeline
@@ -120,7 +119,7 @@ async def test_users_leave_with_their_activity_and_predictions_with_their_retent
 async def test_a_window_with_a_gap_is_no_label(service):
     await service.send(chatter(4))
     store, gap = service.backend.store, Gap("lost", T0 + WINDOW + 5, T0 + 2 * WINDOW)
-    history = read_history(store, read_index(store), T0 + 4 * WINDOW, WINDOW, [gap], ())
+    history = read_retained(store, service.backend.settings, T0 + 4 * WINDOW, [gap])
     assert history.complete.tolist() == [True, False, True, True]
 
 

@@ -23,10 +23,9 @@ class Hour:
 
     def renumbered(self, new_place: Places) -> "Hour":
         """Those whose new place is -1 are left out."""
-        active, reacted, edges = new_place[self.active], new_place[self.reacted], new_place[self.edges]
-        return Hour(
-            np.sort(active[active >= 0]), np.sort(reacted[reacted >= 0]), edges[(edges >= 0).all(axis=1)]
-        )
+        active, reacted, edges = map(new_place.take, (self.active, self.reacted, self.edges))
+        edges = edges.compress(np.minimum(edges[:, 0], edges[:, 1]) >= 0, axis=0)
+        return Hour(np.sort(active[active >= 0]), np.sort(reacted[reacted >= 0]), edges)
 
 
 @dataclass(frozen=True, eq=False)

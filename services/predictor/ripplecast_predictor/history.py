@@ -1,27 +1,30 @@
 """Closed windows of activity, as the models take them."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable
-from itertools import count, groupby
-from typing import TypeVar
+from collections.abc import Collection, Mapping
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ripplecast.activity import Slot, read_index, read_slots
+from ripplecast.activity import Slot, read_index
 from ripplecast.checkpoints import Gap
 from ripplecast.erasures import read_erased
-from ripplecast.keys import Key, Keys, key, to_array
+from ripplecast.keys import Key
 from ripplecast.settings import Settings
 from ripplecast.store import Store
 from ripplecast.times import DAY, HOUR
 from ripplecast_models.users import History, Hour
-from ripplecast_models.users.history import Flags, Places, places
+from ripplecast_models.users.history import Flags
+from ripplecast_predictor.hours import Hours
 
 MISSED_IN_AN_OUTAGE = 20
 """Active user-hours."""
 
-Integer = TypeVar("Integer", np.int32, np.int64)
+
+class Reading(NamedTuple):
+    history: History
+    windows_heard: int
+    """All but those in which the feed was down."""
 
 
 def retained_slots(store: Store, settings: Settings, close: float) -> dict[Slot, bytes]:
@@ -34,41 +37,30 @@ def retained_slots(store: Store, settings: Settings, close: float) -> dict[Slot,
 
 def read_retained(store: Store, settings: Settings, close: float, gaps: list[Gap]) -> History:
     slots = retained_slots(store, settings, close)
-    return read_history(store, slots, close, settings.window, gaps, read_erased(store))
+    return read_history(Hours(store), slots, close, settings.window, gaps, read_erased(store)).history
 
 
 def read_history(
-    store: Store, slots: Iterable[Slot], end: float, window: float, gaps: list[Gap], erased: Collection[Key]
-) -> History:
+    stored: Hours,
+    slots: Mapping[Slot, bytes],
+    end: float,
+    window: float,
+    gaps: list[Gap],
+    erased: Collection[Key],
+) -> Reading:
     """The windows from the first slot until `end`, of the users who were active in them."""
-    ordered = sorted(slots)
-    # Users are numbered as they come, so that each id is held once, and put in order at the end.
-    numbers: defaultdict[str, int] = defaultdict(count().__next__)
-    parts: defaultdict[int, list[tuple[Places, Places, Keys]]] = defaultdict(list)
-
-    def numbered(users: set[str]) -> Places:
-        return np.fromiter(map(numbers.__getitem__, users), np.int32, len(users))
-
-    for slot, (active, reacted, edges) in zip(ordered, read_slots(store, ordered), strict=True):
-        parts[slot.hour].append((numbered(active), numbered(reacted), edges))
-
-    # Some partition may not have got to an erasure yet.
-    users = sorted(user for user in numbers if not erased or key(user) not in erased)
-    roll = _Roll(users, list(numbers))
+    users, by_hour = stored.read(slots, erased)
     length, last = int(window // HOUR), int(end // HOUR)
-    windows = -((min(parts, default=last) - last) // length)
+    windows = -((min(by_hour, default=last) - last) // length)
     empty = Hour()
-    hours = [
-        roll.hour(parts.pop(at)) if at in parts else empty for at in range(last - windows * length, last)
-    ]
+    hours = [by_hour.get(at, empty) for at in range(last - windows * length, last)]
     history = History(users, hours, length, _complete(windows, end, window, gaps))
+    down = _outages(history)
+    history.complete[down] = False
     # The windows on each side of an outage are only partly covered.
-    history.complete[np.convolve(np.append(_outages(history), False), [1, 1, 1])[1:-2] > 0] = False
-    return history
-
-
-def windows_heard(history: History) -> int:
-    return history.windows - int(_outages(history).sum())
+    history.complete[:-1][down[1:]] = False
+    history.complete[1:][down[:-1]] = False
+    return Reading(history, windows - int(down.sum()))
 
 
 def _outages(history: History) -> Flags:
@@ -93,34 +85,3 @@ def covers(start: float, end: float, gaps: list[Gap]) -> bool:
 def _complete(windows: int, end: float, window: float, gaps: list[Gap]) -> Flags:
     starts = (end - window * back for back in range(windows, 0, -1))
     return np.array([covers(start, start + window, gaps) for start in starts], np.bool_)
-
-
-class _Roll:
-    """Finds users' places from their numbers or their keys, and leaves out those who have none."""
-
-    def __init__(self, users: list[str], by_number: list[str]) -> None:
-        self._of_number = places(by_number, users)
-        keys = to_array(map(key, users))
-        self._by_key = np.argsort(keys)
-        self._keys = keys[self._by_key]
-
-    def hour(self, parts: list[tuple[Places, Places, Keys]]) -> Hour:
-        active, reacted, edges = (np.concatenate(each) for each in zip(*parts, strict=True))
-        return Hour(self._places(active), self._places(reacted), self._edges(edges))
-
-    def _places(self, numbers: Places) -> Places:
-        found = _distinct(self._of_number[numbers])
-        return found[found >= 0]
-
-    def _edges(self, pairs: Keys) -> Places:
-        if not len(self._keys):
-            return Hour().edges
-        at = self._keys.searchsorted(pairs).clip(max=len(self._keys) - 1)
-        found = self._by_key[at[(self._keys[at] == pairs).all(axis=1)]].astype(np.int32)
-        return _distinct(found.view(np.int64).ravel()).view(np.int32).reshape(-1, 2)
-
-
-def _distinct(values: NDArray[Integer]) -> NDArray[Integer]:
-    """Several times quicker than `np.unique`, which hashes."""
-    ordered = np.sort(values)
-    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])

@@ -18,7 +18,8 @@ from ripplecast.store import Writes
 from ripplecast.times import HOUR
 from ripplecast_models.runtime import ModelError, Session, choose_device
 from ripplecast_models.users import MODELS, Training, export
-from ripplecast_predictor.history import read_history, retained_slots, windows_heard
+from ripplecast_predictor.history import read_history, retained_slots
+from ripplecast_predictor.hours import Hours
 from ripplecast_predictor.published import (
     CELL,
     REFITTED,
@@ -53,6 +54,7 @@ class Predictor(Service):
         except ModelError as error:
             raise RipplecastError(str(error)) from error
         self._shelf = Shelf(self._store, self._device, int(self._settings.window // HOUR))
+        self._hours = Hours(self._store)
         self._retrainers = [Retrainer(backend, model) for model in TRAINED]
         check_schedule(self._settings)
         self._looked_at: object = None
@@ -119,7 +121,9 @@ class Predictor(Service):
         if len(erased) != state.erased:
             self._purge(state, erased, writes)
         if slots:
-            state.editions.append(self._predict(list(slots), close, stream, erased, trained, writes))
+            state.editions.append(self._predict(slots, close, stream, erased, trained, writes))
+        else:
+            self._hours = Hours(self._store)
         self._fitted_to = inputs
         spent = time.monotonic() - began
         WORK_SECONDS.labels(self.name).observe(spent)
@@ -127,7 +131,7 @@ class Predictor(Service):
 
     def _predict(
         self,
-        slots: list[Slot],
+        slots: dict[Slot, bytes],
         close: float,
         stream: Stream,
         erased: set[Key],
@@ -135,7 +139,7 @@ class Predictor(Service):
         writes: Writes,
     ) -> Edition:
         window = self._settings.window
-        history = read_history(self._store, slots, close, window, stream.gaps, erased)
+        history, heard = read_history(self._hours, slots, close, window, stream.gaps, erased)
         users, active = history.users, history.active(history.windows - 1)
         for name in REFITTED:
             onnx = export(MODELS[name](history, Training()), name, history)
@@ -143,9 +147,7 @@ class Predictor(Service):
             prediction = Prediction.ranked(users, session.run(active), session.threshold)
             write_blob(model_name(name), ModelFile(users, onnx), writes)
             write_blob(prediction_name(name, close), prediction, writes)
-        edition = Edition(
-            close, close + window, windows_heard(history), os.urandom(8), len(users), history.windows
-        )
+        edition = Edition(close, close + window, heard, os.urandom(8), len(users), history.windows)
         for name, file in trained.items():
             if loaded := self._shelf.get(name, file):
                 prediction = Prediction.ranked(*loaded.predict(history), loaded.session.threshold)
