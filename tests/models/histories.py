@@ -1,8 +1,13 @@
 """Made-up histories for the user models."""
 
+from pathlib import Path
+
 import numpy as np
 
 from ripplecast_models.users import History, Hour
+
+RELEASED = Path(__file__).parent / "released"
+"""Model files of earlier releases, trained on these histories."""
 
 
 def from_hours(active, reacted, window_hours=1, edges=None, users=None):

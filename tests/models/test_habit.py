@@ -8,15 +8,16 @@ import numpy as np
 import onnx
 import pytest
 
-from ripplecast_models.runtime import FEATURES, Graph, ModelError, Session, pack
+from ripplecast_models.runtime import FEATURES, OUTPUT, Graph, ModelError, Session, pack
 from ripplecast_models.users import Hour, Training, export
 from ripplecast_models.users.habit import features as feature_module
-from ripplecast_models.users.habit import fit_habit, training
-from ripplecast_models.users.habit.features import features, latest_features
+from ripplecast_models.users.habit import fit_habit, predict_with, training
+from ripplecast_models.users.habit.features import CROWD_COLUMNS, features, latest_features
+from ripplecast_models.users.habit.perceptron import fit_perceptron
 from ripplecast_models.users.habit.rhythm import LOOK_BACK
 from ripplecast_models.users.habit.trees import tree_nodes
 from ripplecast_models.users.scores import Tally
-from tests.models.histories import drawn, from_hours, written
+from tests.models.histories import RELEASED, drawn, from_hours, written
 
 
 def latest(past):
@@ -53,11 +54,45 @@ def test_training_sees_exactly_the_features_that_serving_would(hours, monkeypatc
     np.testing.assert_allclose(np.concatenate(blocks, axis=1), served[:, sample], rtol=1e-5)
 
 
-def test_nothing_older_than_the_default_retention_counts():
-    history = drawn(150, 20, window_hours=12)
-    retained = replace(history, hours=history.hours[-56 * 24 :], complete=history.complete[-112:])
-    assert len(retained.hours) >= LOOK_BACK
-    np.testing.assert_array_equal(latest(retained), latest(history))
+def test_a_year_counts_and_nothing_older():
+    history = drawn(380, 20, window_hours=24)
+
+    def last(days):
+        return latest(replace(history, hours=history.hours[-days * 24 :], complete=history.complete[-days:]))
+
+    np.testing.assert_array_equal(last(364), latest(history))
+    assert not np.array_equal(last(363), latest(history))
+
+
+def test_the_crowd_columns_are_those_that_all_users_share():
+    table = latest(drawn(60, 300, window_hours=12))
+    shared = np.flatnonzero((table == table[0]).all(axis=0))
+    assert shared.tolist() == list(range(table.shape[1]))[CROWD_COLUMNS]
+
+
+def test_a_file_of_the_first_release_gives_the_answers_that_it_gave_then():
+    """The file, its features and its answers were saved by that release, from this history."""
+    history, then = drawn(150, 40, window_hours=12), np.load(RELEASED / "habit.npz")
+    session = Session((RELEASED / "habit.onnx").read_bytes(), "cpu")
+    np.testing.assert_allclose(latest(history)[:, : session.width], then["features"], rtol=1e-5)
+    np.testing.assert_allclose(predict_with(session.run, history, session.width), then["chances"], atol=1e-5)
+
+
+def test_a_long_history_adds_the_perceptron_and_its_file_agrees():
+    history = drawn(230, 30)
+    assert fit_habit(history.before(200), Training()).perceptron is None
+    fitted = fit_habit(history.before(201), Training())
+    served = predict_with(Session(export(fitted, "habit", history), "cpu").run, history)
+    np.testing.assert_allclose(served, fitted.predict(history), atol=1e-5)
+    assert np.abs(served - replace(fitted, perceptron=None).predict(history)).max() > 0.01
+
+
+def test_the_perceptron_learns_calibrated_chances_that_no_single_feature_gives():
+    rng = np.random.default_rng(1)
+    table = rng.choice(np.float32([0, 40]), (6000, 3))
+    chances = np.where(table[:, 0] == table[:, 1], 0.8, 0.1)
+    network = fit_perceptron(table, rng.random(6000) < chances, slice(2, 3), seed=0)
+    np.testing.assert_allclose(network.chances(table), chances, atol=0.06)
 
 
 @pytest.mark.parametrize(("period", "window_hours"), [(24, 5), (168, 12)])
@@ -117,7 +152,7 @@ def test_a_split_between_neighbouring_floats_goes_the_way_that_lightgbm_would():
         "left_child": {"leaf_value": -9},
         "right_child": {"leaf_value": 9},
     }
-    graph = Graph(FEATURES, 1, tree_nodes({"tree_info": [{"tree_structure": split}]}))
+    graph = Graph(FEATURES, 1, tree_nodes({"tree_info": [{"tree_structure": split}]}, OUTPUT))
     session = Session(pack(graph, name="split", threshold=0.5, window_hours=1), "cpu")
     assert session.run(np.array([[below], [above]])).round().tolist() == [0, 1]
 

@@ -19,7 +19,7 @@ from ripplecast.settings import Settings
 from ripplecast.store.sqlite import SqliteStore
 from ripplecast_models.runtime import FEATURES, OUTPUT, Graph, Session, pack
 from ripplecast_models.users import Training, export
-from ripplecast_models.users.habit import fit_habit
+from ripplecast_models.users.habit import fit_habit, predict_with
 from ripplecast_models.users.scores import Tally
 from ripplecast_predictor import retrainer
 from ripplecast_predictor.history import retained_slots
@@ -28,6 +28,7 @@ from ripplecast_predictor.retrainer import Retrainer, is_due
 from ripplecast_predictor.scoring import best_model, score_closed
 from ripplecast_predictor.trained import Trained, TrainingState, UserLedger
 from tests.harness import T0, json_lines, pipeline
+from tests.models.histories import RELEASED
 from tests.stored import stored_bytes
 
 HOUR, WINDOW, DAY = 3600, 12 * 3600, 86_400
@@ -128,6 +129,17 @@ async def test_the_stored_stream_gives_the_answers_of_the_file_and_what_ifs_chan
         assert await what_if([*USERS[2::3], "stranger"]) == answer | {"unknown_users": ["stranger"]}
         early = await what_if([*USERS[2::3], USERS[0]])
         assert chances(early)[USERS[0]] < chances(answer)[USERS[0]]
+
+
+async def test_a_file_that_the_first_release_published_is_still_served(service):
+    onnx = (RELEASED / "habit.onnx").read_bytes()
+    UserLedger(service.backend.store, "habit").publish(Trained(onnx, WINDOW), None)
+    await service.send(shifts(0, 10))
+    session = Session(onnx, "cpu")
+    expected = dict(zip(USERS, predict_with(session.run, history(9), session.width), strict=True))
+    assert chances(await habit_answer(service)) == pytest.approx(expected, abs=1e-5)
+    what_if = await service.http.post("/predict/users?model=habit", json={"active": USERS[2::3]})
+    assert chances(what_if.json()) == pytest.approx(expected, abs=1e-5)
 
 
 async def test_an_erased_user_leaves_no_trace_in_habit(service):

@@ -42,7 +42,7 @@ class Loaded:
         """The users of `history` whom the model covers, and their chances."""
         users = history.users
         if not self.has_user_list:
-            return users, predict_with(self.session.run, history)
+            return users, predict_with(self.session.run, history, self.session.width)
         places = np.array(
             [self._places.get(user, -1) for user in to_array(map(key, users)).tolist()], np.intp
         )

@@ -4,13 +4,20 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from ripplecast_models.users.habit.long_run import LOOK_BACK, LongRun
 from ripplecast_models.users.habit.neighbours import neighbour_features
-from ripplecast_models.users.habit.rhythm import LOOK_BACK, Rhythm, Table, Totals
+from ripplecast_models.users.habit.past import WEEK, Table, Totals
+from ripplecast_models.users.habit.rhythm import Rhythm
 from ripplecast_models.users.history import History, Places
 from ripplecast_models.users.interface import Probabilities
 
 # A block of users has at most this many user-hours, which bounds the memory for any number of users.
 BLOCK_CELLS = 2**24
+# Published files depend on the columns, so new ones go last and old ones never change.
+SHORT_RUN_WIDTH = 73
+"""The columns before those of the long run. A file of the first release takes only these."""
+CROWD_COLUMNS = slice(67, 73)
+"""Those that are the same for every user."""
 
 
 def features(history: History, windows: Sequence[int], users: Places) -> Iterator[Table]:
@@ -24,16 +31,18 @@ def features(history: History, windows: Sequence[int], users: Places) -> Iterato
     active, reacted = [hour.active for hour in hours], [hour.reacted for hour in hours]
     crowd = np.cumsum([0, *map(len, reacted)])
     rhythms = [Rhythm(start - first, history.window_hours, crowd) for start in starts]
+    long_runs = [LongRun(start - first, history.window_hours, crowd) for start in starts]
     neighbours = [neighbour_features(history, start)[:, users] for start in starts]
 
-    size = max(BLOCK_CELLS // max(len(hours), LOOK_BACK), 1)
+    size = max(BLOCK_CELLS // max(len(hours), 8 * WEEK), 1)
     for at in range(0, len(users), size):
         block = users[at : at + size]
         totals = [_running_totals(marked, block) for marked in (active, reacted)]
         tables = []
-        for rhythm, ties in zip(rhythms, neighbours, strict=True):
+        for rhythm, long_run, ties in zip(rhythms, long_runs, neighbours, strict=True):
             everyone = np.repeat(rhythm.crowd[:, None], len(block), axis=1)
-            tables.append(np.vstack([*map(rhythm.own, totals), ties[:, at : at + size], everyone]).T)
+            rows = [*map(rhythm.own, totals), ties[:, at : at + size], everyone, long_run.own(*totals)]
+            tables.append(np.vstack(rows).T)
         yield np.array(tables)
 
 
@@ -43,9 +52,13 @@ def latest_features(past: History) -> Iterator[Table]:
         yield table[0]
 
 
-def predict_with(run: Callable[[Table], Probabilities], past: History) -> Probabilities:
-    """Each user's chance of reacting next. `run` is the trees, in LightGBM or in ONNX Runtime."""
-    return np.concatenate([np.empty(0, np.float32), *map(run, latest_features(past))])
+def predict_with(
+    run: Callable[[Table], Probabilities], past: History, width: int | None = None
+) -> Probabilities:
+    """Each user's chance of reacting next. A file of the first release needs its `width` given."""
+    columns = slice(width if width == SHORT_RUN_WIDTH else None)
+    chances = (run(table[:, columns]) for table in latest_features(past))
+    return np.concatenate([np.empty(0, np.float32), *chances])
 
 
 def _running_totals(marked: list[Places], users: Places) -> Totals:

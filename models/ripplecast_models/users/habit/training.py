@@ -1,19 +1,27 @@
 """Trains `habit`. Nothing else needs LightGBM, and it is imported only when there are trees to grow."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from onnx import helper
 
-from ripplecast_models.runtime import FEATURES, Graph, Input, ModelError
-from ripplecast_models.users.habit.features import features, latest_features, predict_with
-from ripplecast_models.users.habit.rhythm import Table
+from ripplecast_models.runtime import FEATURES, OUTPUT, Graph, Input, ModelError
+from ripplecast_models.users.habit.features import (
+    CROWD_COLUMNS,
+    SHORT_RUN_WIDTH,
+    features,
+    latest_features,
+    predict_with,
+)
+from ripplecast_models.users.habit.past import Table
+from ripplecast_models.users.habit.perceptron import Perceptron, fit_perceptron
 from ripplecast_models.users.habit.trees import tree_nodes
 from ripplecast_models.users.history import Flags, History, Places
 from ripplecast_models.users.interface import Fitted, Probabilities, Training
-from ripplecast_models.users.threshold import ThresholdSearch
+from ripplecast_models.users.threshold import UNTUNED, ThresholdSearch
 
 if TYPE_CHECKING:
     from lightgbm import Booster
@@ -38,6 +46,11 @@ PARAMETERS = {
 # These two bound time and memory: beyond them, the oldest windows go, and users are sampled.
 MAX_WINDOWS = 1500
 MAX_ROWS = 600_000
+LONG_HISTORY = 200
+"""From this many labels on, the long-run features and the perceptron are used.
+
+On three real logs they helped from 235 windows up, and mostly did harm at 84 and under.
+"""
 
 
 class NothingToLearn(ModelError):
@@ -46,8 +59,12 @@ class NothingToLearn(ModelError):
 
 @dataclass(frozen=True, eq=False)
 class Habit:
+    """Trees, averaged after a long history with a small neural network, which errs differently."""
+
     booster: "Booster"
-    threshold: float
+    perceptron: Perceptron | None
+    width: int
+    threshold: float = UNTUNED
 
     def predict(self, past: History) -> Probabilities:
         return predict_with(self.run, past)
@@ -56,10 +73,22 @@ class Habit:
         return latest_features(past)
 
     def run(self, inputs: Input) -> Probabilities:
-        return _chances(self.booster, inputs)
+        columns = inputs[:, : self.booster.num_feature()]
+        by_trees = np.asarray(self.booster.predict(columns, num_threads=1), np.float32)
+        if self.perceptron is None:
+            return by_trees
+        return (by_trees + self.perceptron.chances(np.asarray(inputs, np.float32))) / 2
 
     def to_onnx(self) -> Graph:
-        return Graph(FEATURES, self.booster.num_feature(), tree_nodes(self.booster.dump_model()))
+        trees = self.booster.dump_model()
+        if self.perceptron is None:
+            return Graph(FEATURES, self.width, tree_nodes(trees, OUTPUT))
+        nodes = [
+            *tree_nodes(trees, "by_trees"),
+            *self.perceptron.nodes("by_perceptron"),
+            helper.make_node("Mean", ["by_trees", "by_perceptron"], [OUTPUT]),
+        ]
+        return Graph(FEATURES, self.width, nodes, self.perceptron.weights())
 
 
 class _Examples(NamedTuple):
@@ -74,18 +103,25 @@ class _Examples(NamedTuple):
 
 
 def fit_habit(history: History, training: Training) -> Fitted:
-    """Set the threshold with trees that have not seen the validation windows, then learn from those too."""
+    """Set the threshold with a model that has not seen the validation windows, then learn from those too."""
     examples = _examples(history, training.seed)
     held_out = np.isin(examples.window, training.split(history)[1])
-    search = ThresholdSearch()
+    search, long_history = ThresholdSearch(), len(history.labels) >= LONG_HISTORY
     can_validate = examples.reacted[held_out].any() and examples.reacted[~held_out].any()
     if can_validate:
-        trial = _grow(examples.where(~held_out), training.seed, lambda done: training.on_progress(done / 2))
-        search.add_outcomes(_chances(trial, examples.features[held_out]), examples.reacted[held_out])
-    booster = _grow(examples, training.seed, lambda done: training.on_progress((1 + done) / 2))
+        trial = _learn(examples.where(~held_out), training.stage(0, 0.5), long_history)
+        search.add_outcomes(trial.run(examples.features[held_out]), examples.reacted[held_out])
+    habit = _learn(examples, training.stage(0.5, 1), long_history)
     if not can_validate:
-        search.add_expected(_chances(booster, examples.features))
-    return Habit(booster, search.steady())
+        search.add_expected(habit.run(examples.features))
+    return replace(habit, threshold=search.steady())
+
+
+def _learn(examples: _Examples, training: Training, long_history: bool) -> Habit:
+    table, reacted, seed = examples.features, examples.reacted, training.seed
+    booster = _grow(table if long_history else table[:, :SHORT_RUN_WIDTH], reacted, training)
+    perceptron = fit_perceptron(table, reacted, CROWD_COLUMNS, seed) if long_history else None
+    return Habit(booster, perceptron, table.shape[1])
 
 
 def _examples(history: History, seed: int) -> _Examples:
@@ -111,17 +147,13 @@ def _sample(rows_each: NDArray[np.intp], seed: int) -> Places:
     return np.sort(users[rows_each[users].cumsum() <= MAX_ROWS]).astype(np.int32)
 
 
-def _grow(examples: _Examples, seed: int, on_progress: Callable[[float], None]) -> "Booster":
+def _grow(table: Table, reacted: Flags, training: Training) -> "Booster":
     import lightgbm
 
     # The full restraint would leave a small log with no splits at all.
-    restraint = min(max(len(examples.reacted) // 100, 2), RESTRAINT)
-    parameters = {**PARAMETERS, "seed": seed, "min_data_in_leaf": restraint, "lambda_l2": restraint}
-    rows = lightgbm.Dataset(examples.features, examples.reacted, params=parameters)
+    restraint = min(max(len(reacted) // 100, 2), RESTRAINT)
+    parameters = {**PARAMETERS, "seed": training.seed, "min_data_in_leaf": restraint, "lambda_l2": restraint}
+    rows = lightgbm.Dataset(table, reacted, params=parameters)
     return lightgbm.train(
-        parameters, rows, TREES, callbacks=[lambda step: on_progress(step.iteration / TREES)]
+        parameters, rows, TREES, callbacks=[lambda step: training.on_progress(step.iteration / TREES)]
     )
-
-
-def _chances(booster: "Booster", table: Input) -> Probabilities:
-    return np.asarray(booster.predict(table, num_threads=1), np.float32)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from onnx import NodeProto, helper
 
-from ripplecast_models.runtime import FEATURES, OUTPUT, TREES_DOMAIN
+from ripplecast_models.runtime import FEATURES, TREES_DOMAIN
 
 
-def tree_nodes(dump: dict[str, Any]) -> list[NodeProto]:
+def tree_nodes(dump: dict[str, Any], output: str) -> list[NodeProto]:
     """From `Booster.dump_model()`, for numeric features that are never missing."""
     columns: defaultdict[str, list[Any]] = defaultdict(list)
 
@@ -37,7 +37,7 @@ def tree_nodes(dump: dict[str, Any]) -> list[NodeProto]:
         helper.make_node("TreeEnsembleRegressor", [FEATURES], ["column"], domain=TREES_DOMAIN, **trees),
         helper.make_node("Constant", [], ["last_axis"], value_ints=[1]),
         helper.make_node("Squeeze", ["column", "last_axis"], ["log_odds"]),
-        helper.make_node("Sigmoid", ["log_odds"], [OUTPUT]),
+        helper.make_node("Sigmoid", ["log_odds"], [output]),
     ]
 
 
