@@ -39,7 +39,7 @@ class Perceptron(NamedTuple):
     def gradients(self, inputs: Table, reacted: Flags) -> list[Table]:
         """Of the mean log loss, for each field."""
         hidden, chances = self.forward(inputs)
-        error: Table = (chances - reacted) / len(inputs)
+        error = ((chances - reacted) / len(inputs)).astype(np.float32)
         hidden_error = np.outer(error, self.output_weights) * (hidden > 0)
         return [inputs.T @ hidden_error, hidden_error.sum(axis=0), error @ hidden, error.sum(keepdims=True)]
 
