@@ -1,6 +1,7 @@
 """How good forecasts of final size are. A forecast that is NaN or infinite is no prediction."""
 
 import math
+from bisect import bisect
 
 import numpy as np
 
@@ -52,3 +53,31 @@ def stratum_weights(strata: Ints) -> Floats:
     """Weights that sum to 1. Each stratum counts alike, except that a nearly empty one counts for less."""
     weights = 1 / np.maximum(np.bincount(strata), FULL_STRATUM)[strata]
     return np.asarray(weights / weights.sum())
+
+
+def kendall_tau(first: Floats, second: Floats) -> float | None:
+    """τ-b, which allows for ties. None if either side is all one value."""
+    ranks = [np.unique(side, return_inverse=True)[1] for side in (first, second)]
+    joint = ranks[0] * len(first) + ranks[1]
+    pairs = len(first) * (len(first) - 1) // 2
+    first_ties, second_ties, joint_ties = map(_tied_pairs, (*ranks, joint))
+    if pairs in (first_ties, second_ties):
+        return None
+    discordant = _inversions(ranks[1][joint.argsort()])
+    lead = pairs - first_ties - second_ties + joint_ties - 2 * discordant
+    return lead / math.sqrt((pairs - first_ties) * (pairs - second_ties))
+
+
+def _tied_pairs(ranks: Ints) -> int:
+    counts = np.unique(ranks, return_counts=True)[1]
+    return int(counts @ (counts - 1)) // 2
+
+
+def _inversions(ranks: Ints) -> int:
+    earlier: list[int] = []
+    count = 0
+    for rank in ranks.tolist():
+        place = bisect(earlier, rank)
+        count += len(earlier) - place
+        earlier.insert(place, rank)
+    return count
