@@ -9,7 +9,7 @@ from ripplecast_models.cascades.kernel import REACH, TIME, Floats
 from ripplecast_models.cascades.moments import Moment
 
 DPM_BIN = 300.0
-DPM_GAMMAS = -np.geomspace(1.001, 20, 120)
+DPM_GAMMAS = -np.geomspace(1.001, 20, 400)
 # RPM's feasible set; slower decays forecast many times too much. Its clock starts at 1 s, past the pole.
 RPM_GAMMAS = np.linspace(1.5, 3.5, 41)
 RPM_ALPHAS = np.geomspace(0.001, 0.1, 9)
@@ -53,7 +53,7 @@ def dynamic_poisson(moment: Moment, horizon: float) -> float:
 
 
 def reinforced_poisson(moment: Moment, horizon: float) -> float:
-    """`rpm`: the rate is `c t^-gamma r(R)`. The best `c` has a closed form, and gamma and α come from a grid."""
+    """`rpm`: the rate is `c t^-gamma r(R)`. The best `c` has a closed form; the rest come from a grid."""
     reposts, powers = moment.reposts, 1 - RPM_GAMMAS
     times = np.concatenate([[0.0], moment.bins[:, TIME], [moment.age, horizon]]) + 1
     steps = np.diff(times[:, None] ** powers / powers, axis=0)

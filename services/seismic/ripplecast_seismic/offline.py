@@ -2,53 +2,50 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-import numpy as np
-
 from ripplecast.clock import believed
 from ripplecast.events import Event
 from ripplecast.forecasts import Forecast
 from ripplecast.keys import key
 from ripplecast.silences import ActiveDays, note_times, silences
-from ripplecast.store import Store
 from ripplecast.store.sqlite import SqliteStore
 from ripplecast_models.cascades.examples import Example
 from ripplecast_seismic.assessment import Assessment
-from ripplecast_seismic.cascade import all_reposts, archive_name, counting
 from ripplecast_seismic.coverage import Coverage
 from ripplecast_seismic.queries import CascadeQueries
 from ripplecast_seismic.writer import CascadeWriter
 
 Progress = Callable[[int, int], None]
+BATCH = 256
 
 
 def forecast_events(
     events: Sequence[Event], at: float | None, horizon: float, on_progress: Progress
 ) -> Iterator[Forecast]:
     """Every cascade, oldest first, at age `at` or as of the last event. Nothing is too old."""
-    for _, queries, assessment in _assess(events, horizon, on_progress):
-        yield queries.present(assessment) if at is None else queries.past(assessment, at)
+    for queries, assessments in _batches(events, horizon, on_progress):
+        yield from queries.forecasts(assessments, at)
 
 
 def event_examples(
     events: Sequence[Event], horizon: float, on_progress: Progress
 ) -> Iterator[Example | None]:
     """Every cascade as of the last event. None stands for one that is partial."""
-    for store, queries, assessment in _assess(events, horizon, on_progress):
-        yield None if queries.present(assessment).partial else _example(store, assessment)
+    for queries, assessment in assess_events(events, horizon, on_progress):
+        yield assessment.example(queries.reposts(assessment))
 
 
-def _example(store: Store, assessment: Assessment) -> Example:
-    cascade = assessment.cascade
-    archive = store.lists([archive_name(key(cascade.id))])[0] if cascade.archived else []
-    reposts = counting(all_reposts(cascade, archive))
-    seconds = np.maximum(reposts["time"] - assessment.posted, 0.0)
-    followers = reposts["followers"].astype(np.float64)
-    return Example(assessment.posted, seconds, followers, cascade.followers, assessment.age)
-
-
-def _assess(
+def assess_events(
     events: Sequence[Event], horizon: float, on_progress: Progress
-) -> Iterator[tuple[Store, CascadeQueries, Assessment]]:
+) -> Iterator[tuple[CascadeQueries, Assessment]]:
+    """The queries work only until the iterator ends."""
+    for queries, assessments in _batches(events, horizon, on_progress):
+        for assessment in assessments:
+            yield queries, assessment
+
+
+def _batches(
+    events: Sequence[Event], horizon: float, on_progress: Progress
+) -> Iterator[tuple[CascadeQueries, list[Assessment]]]:
     times = [event.time for event in events if event.kind != "delete"]
     if not times:
         return
@@ -64,8 +61,8 @@ def _assess(
         store.commit("offline", None, b"", update.writes)
         queries = CascadeQueries(store, {0: coverage})
         listed = [each for each, cascade in update.changed.items() if cascade.seen or cascade.lists_as_post]
-        for done, assessment in enumerate(queries.assess(listed).values()):
+        for done in range(0, len(listed), BATCH):
             on_progress(done, len(listed))
-            yield store, queries, assessment
+            yield queries, list(queries.assess(listed[done : done + BATCH]).values())
     finally:
         store.close()

@@ -11,7 +11,7 @@ from ripplecast.events import Event
 from ripplecast.forecasts import EARLY_REPOSTS, Forecast
 from ripplecast_seismic.alerts.rules import Rule, is_under_way
 from ripplecast_seismic.assessment import Assessment
-from ripplecast_seismic.offline import Progress, _assess
+from ripplecast_seismic.offline import Progress, assess_events
 from ripplecast_seismic.queries import CascadeQueries
 from ripplecast_seismic.ranking import ranks_from
 
@@ -89,7 +89,7 @@ class DryRun:
         return self._results
 
     def _lives(self, events: Sequence[Event], on_progress: Progress, complete: bool) -> Iterator[Life]:
-        for _, queries, assessment in _assess(events, self._horizon, on_progress):
+        for queries, assessment in assess_events(events, self._horizon, on_progress):
             self.cascades += 1
             if assessment.cascade.seen >= EARLY_REPOSTS or assessment.cascade.reported:
                 end = self._horizon if complete else min(assessment.age, self._horizon)
