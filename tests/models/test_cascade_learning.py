@@ -45,7 +45,7 @@ def forecaster(request, models):
 
 @pytest.fixture
 def brief_training(monkeypatch):
-    monkeypatch.setattr(training, "STEPS", 200)
+    monkeypatch.setattr(training, "STEPS", 300)
 
 
 def outlooks(model, examples, age):
@@ -115,15 +115,23 @@ def test_a_partial_cascade_gets_seismic_and_no_interval(forecaster):
     assert forecaster.outlooks([partial]) == Forecaster(PLAIN).outlooks([partial])
 
 
+def coverages(model, examples, age):
+    found = outlooks(model, examples, age)
+    low, high = (np.array([getattr(outlook, side) for outlook in found]) for side in ("low", "high"))
+    came = [[each.size(age + ahead) - each.size(age) for ahead in (*AHEAD, WEEK)] for each in examples]
+    return ((low <= came) & (came <= high)).mean(0)
+
+
 @pytest.mark.parametrize("age", [600, HOUR])
-def test_intervals_cover_four_in_five_large_cascades_and_no_fewer_small_ones(forecaster, age):
-    found = forecaster.outlooks([moment(each, age) for each in LATER])
-    for span, ahead in enumerate([*AHEAD, WEEK]):
-        large = np.array([outlook.remaining[span] >= 10 for outlook in found])
-        came = [each.size(age + ahead) - each.size(age) for each in LATER]
-        covered = np.array([o.low[span] <= n <= o.high[span] for o, n in zip(found, came, strict=True)])
-        assert 0.72 <= covered[large].mean() <= 0.94
-        assert covered[~large].mean() >= 0.8
+def test_intervals_cover_at_least_four_in_five_where_most_counts_are_0(forecaster, age):
+    assert coverages(forecaster.model, LATER, age).min() >= 0.8
+
+
+def test_intervals_cover_about_four_in_five_large_cascades(brief_training):
+    past, later = (live_like(500, seed, appeal=6, spread=0.7) for seed in (5, 6))
+    model = replace(train(past, WEEK), floor=0)
+    for age in (600, HOUR):
+        assert coverages(model, later, age) == pytest.approx(0.81, abs=0.06)
 
 
 @pytest.mark.parametrize("more", [0, 2, 20])

@@ -1,7 +1,7 @@
 """Intervals and chances, from how a model erred on cascades that it had not seen.
 
-For each age, stratum and span, a table holds the quantiles of `log(1 + actual)` about
-`slope * log(1 + forecast)`. Sizes are counts and are often 0, so each actual gets a uniform
+For each age, stratum and span, a table gives the quantiles of `log(1 + actual)` from
+`log(1 + forecast)`. Sizes are counts and are often 0, so each actual gets a uniform
 fraction added: its quantiles are then smooth, and rounding one down gives the count's own.
 """
 
@@ -24,11 +24,14 @@ FEWEST = 30
 ENOUGH = 150
 """With fewer than this, a cell borrows from the strata beside it."""
 
-_SLOPE = len(LEVELS)
-_SHAPE = (AGES, len(STRATA), len(SPANS), len(LEVELS) + 1)
+_COUNT = len(LEVELS)
+_SHAPE = (AGES, len(STRATA), len(SPANS), 2 * _COUNT + 1)
+"""A cell is an offset for each level, a slope for each level, and its luck."""
 _SMALL_STRATA = STRATA.index(10)
 _MIDDLES = np.log1p([0, 1, *(1.7 * least for least in STRATA[2:])])
 _THINNEST_TAIL = 2.0
+_SLOPE_DOUBT, _STEEPEST = 10.0, 1.5
+_NORMAL_80 = 2.563  # standard deviations from the 10th percentile to the 90th
 
 
 def calibration_ages(horizon: float) -> Floats:
@@ -63,15 +66,35 @@ def _pool(starts: list[int], stratum: int) -> slice:
 
 
 def _cell(forecast: Floats, actual: Floats, small: bool) -> Floats:
-    slope = 1.0
-    if small:
-        # A forecast from a few reposts may say little, and then the interval should not follow it.
-        spread = forecast - forecast.mean()
-        slope = min(max((spread @ actual + 0.1) / (spread @ spread + 0.1), 0.0), 1.0)
-    errors = np.sort(actual - slope * forecast)
+    slopes = _slopes(forecast, actual) if small else np.ones(_COUNT)
+    luck = 0.0 if small else _luck(forecast, actual)
+    errors = np.sort((actual - slopes[:, None] * forecast) / np.sqrt(1 + luck * np.exp(-forecast)))
     # A new case falls below the k-th of n with chance k / (n + 1).
-    ranks = np.array(LEVELS) * (len(errors) + 1) - 1
-    return np.append(np.interp(ranks, np.arange(len(errors)), errors), slope)
+    ranks = np.clip(np.array(LEVELS) * (len(actual) + 1) - 1, 0, len(actual) - 1)
+    below, above = (errors[np.arange(_COUNT), side(ranks).astype(int)] for side in (np.floor, np.ceil))
+    return np.concatenate([below + (above - below) * (ranks % 1), slopes, [luck]])
+
+
+def _slopes(forecast: Floats, actual: Floats) -> Floats:
+    """A forecast from a few reposts may say little, so each quantile follows it only as it did here."""
+    lower, _, upper = np.array_split(np.argsort(forecast, kind="stable"), 3)
+    run = forecast[upper].mean() - forecast[lower].mean()
+    rise = np.subtract(*(_quantiles(actual[third]) for third in (upper, lower)))
+    # Where the forecasts hardly differ, the rise is noise, and the slope stays near 1.
+    doubt = _SLOPE_DOUBT / len(actual)
+    slopes: Floats = np.clip((rise * run + doubt) / (run * run + doubt), 0, _STEEPEST)
+    return slopes
+
+
+def _luck(forecast: Floats, actual: Floats) -> float:
+    """Poisson noise at a forecast of 0, as a multiple of the other variance. It fades as they grow."""
+    quantiles = _quantiles(actual - forecast)
+    variance = ((quantiles[HIGH] - quantiles[LOW]) / _NORMAL_80) ** 2
+    return float(1 / max(variance - np.exp(-forecast).mean(), variance / 4, 0.02))
+
+
+def _quantiles(values: Floats) -> Floats:
+    return np.sort(values)[(np.array(LEVELS) * len(values)).astype(int)]
 
 
 def read_table(calibration: bytes) -> Floats:
@@ -87,8 +110,8 @@ def read_table(calibration: bytes) -> Floats:
 def spread(table: Floats, places: Floats, observed: Floats, remaining: Floats) -> tuple[Floats, Floats]:
     """The low and high of each span, and the last span's quantiles. NaN where there is no evidence."""
     rows, spans = remaining.shape
-    bounds, quantiles = np.full((rows, 2, spans), np.nan), np.full((rows, _SLOPE), np.nan)
-    blend = np.empty(_SLOPE)
+    bounds, quantiles = np.full((rows, 2, spans), np.nan), np.full((rows, _COUNT), np.nan)
+    blend = np.empty(_COUNT)
     for row in range(rows):
         low = high = np.inf
         size, stratum = math.log1p(observed[row]), 0
@@ -100,7 +123,7 @@ def spread(table: Floats, places: Floats, observed: Floats, remaining: Floats) -
             if not _blend(table, places[row] * (AGES - 1), stratum + across, span, forecast, blend):
                 continue
             if span == spans - 1:
-                for level in range(_SLOPE):
+                for level in range(_COUNT):
                     quantiles[row, level] = blend[level]
             # A shorter span brings no more than a longer one.
             low = min(low, np.floor(math.expm1(blend[LOW])))
@@ -112,20 +135,21 @@ def spread(table: Floats, places: Floats, observed: Floats, remaining: Floats) -
 @njit(cache=True)
 def _blend(table: Floats, slot: float, stratum: float, span: int, forecast: float, blend: Floats) -> bool:
     """Mix the four cells around a point into `blend`. False if the nearest has no evidence."""
-    if np.isnan(table[int(slot + 0.5), int(stratum + 0.5), span, _SLOPE]):
+    if np.isnan(table[int(slot + 0.5), int(stratum + 0.5), span, 0]):
         return False
     blend[:] = 0.0
     total, centre = 0.0, math.log1p(forecast)
     for near_slot in range(int(slot), min(int(slot) + 2, AGES)):
         for near_stratum in range(int(stratum), min(int(stratum) + 2, len(_MIDDLES))):
             cell = table[near_slot, near_stratum, span]
-            if not np.isnan(cell[_SLOPE]):
+            if not np.isnan(cell[0]):
                 weight = (1 - abs(slot - near_slot)) * (1 - abs(stratum - near_stratum))
                 total += weight
-                for level in range(_SLOPE):
-                    blend[level] += weight * (cell[_SLOPE] * centre + cell[level])
-    for level in range(_SLOPE):
-        blend[level] = max(blend[level] / total, 0.0)
+                scale = math.sqrt(1 + max(cell[-1], 0.0) / (1 + forecast))
+                for level in range(_COUNT):
+                    blend[level] += weight * (cell[_COUNT + level] * centre + cell[level] * scale)
+    for level in range(_COUNT):
+        blend[level] = max(blend[level] / total, blend[level - 1] if level else 0.0)
     return True
 
 
