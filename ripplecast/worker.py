@@ -10,6 +10,7 @@ from ripplecast.backend import Backend
 from ripplecast.checkpoints import Checkpoint, cell_name
 from ripplecast.clock import Stream, read_stream
 from ripplecast.errors import Stale, Unavailable
+from ripplecast.gathering import Gathering
 from ripplecast.log import Batch, Consumer, Message, Span, Topic
 from ripplecast.service import RETRIES, TICK, WORK_SECONDS, Service, logger
 from ripplecast.store import Writes
@@ -24,9 +25,7 @@ ACKNOWLEDGE_EVERY = 2.0
 # One that has time to spare never waits.
 GATHERING_PER_WORK = 3
 LONGEST_GATHERING = 1.0
-MOST_GATHERED_BYTES = 16 * 2**20
-MOST_GATHERED_RECORDS = 30_000
-_BACKLOG_BYTES = 2**20
+FAR_BEHIND_RECORDS = 30_000
 
 
 class Effects(NamedTuple):
@@ -115,21 +114,14 @@ class Worker(Service):
     async def _gather(self, consumer: Consumer) -> list[Batch]:
         patience = min(GATHERING_PER_WORK * (self._work_cost - SHORTEST_TURN), LONGEST_GATHERING)
         deadline = time.monotonic() + (LONGEST_GATHERING if self._far_behind else patience)
-        positions = self._positions()
-        gathered: dict[int, Batch] = {}
-        size = count = 0
-        while batches := await self._poll(consumer, positions):
-            before = size
-            for batch in batches:
-                earlier = gathered.get(batch.partition)
-                gathered[batch.partition] = earlier.followed_by(batch) if earlier else batch
-                positions[batch.partition] = batch.end
-                size, count = size + sum(map(len, filter(None, batch.values))), count + len(batch.values)
-            if size >= MOST_GATHERED_BYTES or count >= MOST_GATHERED_RECORDS or time.monotonic() >= deadline:
+        gathering = Gathering(self._positions())
+        while batches := await self._poll(consumer, gathering.positions):
+            gathering.add(batches)
+            if gathering.full or time.monotonic() >= deadline:
                 break
-            if size - before < _BACKLOG_BYTES:
+            if gathering.is_trickling:
                 await asyncio.sleep(SHORTEST_TURN)
-        return list(gathered.values())
+        return list(gathering.batches.values())
 
     async def _poll(self, consumer: Consumer, positions: dict[int, int]) -> list[Batch]:
         try:
@@ -186,7 +178,7 @@ class Worker(Service):
         began = time.monotonic()
         stream = await read_stream(self.backend)
         unread = sum(span.end for span in stream.spans) - sum(stream.read.offsets)
-        self._far_behind = unread > MOST_GATHERED_RECORDS
+        self._far_behind = unread > FAR_BEHIND_RECORDS
         spans = stream.spans if self._topic == "events" else await self.backend.log.spans(self._topic)
         cells = await asyncio.to_thread(self.backend.store.cells, [c.cell for c in self._claims.values()])
         for (number, claim), stored in zip(list(self._claims.items()), cells, strict=True):

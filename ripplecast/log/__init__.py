@@ -28,9 +28,6 @@ class Batch(NamedTuple):
     offsets: list[int]
     end: int
 
-    def followed_by(self, later: "Batch") -> "Batch":
-        return Batch(self.partition, self.values + later.values, self.offsets + later.offsets, later.end)
-
 
 class Consumer(Protocol):
     """One member of the group that shares out a topic's partitions."""
