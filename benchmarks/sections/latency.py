@@ -15,7 +15,7 @@ from aiokafka import AIOKafkaProducer
 from benchmarks import learned
 from benchmarks.bench import Bench, goal, report, report_rate
 from benchmarks.deployment import Deployment, deployed
-from benchmarks.stream import START, Sender, as_json
+from benchmarks.stream import Sender, as_json
 from ripplecast.events import Event
 
 RATE = 10_000
@@ -25,9 +25,10 @@ POLL_SECONDS = 0.005
 
 
 def run(bench: Bench) -> None:
-    events = at_real_speed(bench.events[: int(bench.size * SHARE_OF_THE_STREAM)])
+    count = int(bench.size * SHARE_OF_THE_STREAM)
+    rest = at_real_speed(bench.events[count : 2 * count])
     with deployed(bench) as deployment:
-        rest = deployment.warm_up(events)
+        deployment.read_backlog(bench.events[:count])  # so that there is a ranking to keep up
         learned.check_served(deployment.api)  # the API loads the model at its first forecast
         spent, began = deployment.stopwatch(), time.monotonic()
         delays = asyncio.run(probe(deployment, rest))
@@ -43,10 +44,11 @@ def run(bench: Bench) -> None:
 
 def at_real_speed(events: list[Event]) -> list[Event]:
     """The events redated, so that the stream's clock runs as fast as the wall's while they are sent."""
-    scale = len(events) / RATE / (events[-1].time - START)
+    start = events[0].time
+    scale = len(events) / RATE / (events[-1].time - start)
 
     def redated(moment: float | None) -> float | None:
-        return moment and START + (moment - START) * scale
+        return moment if moment is None or moment < start else start + (moment - start) * scale
 
     return [msgspec.structs.replace(e, time=redated(e.time), root_time=redated(e.root_time)) for e in events]
 
