@@ -21,7 +21,7 @@ SHORTEST_TURN = 0.025
 WORK_PER_TICK = 10
 ACKNOWLEDGE_EVERY = 2.0
 # A larger batch writes each cascade once for more events. So a busy worker goes on reading for a multiple of
-# the time that its last batches took, and for the longest time while the stream is far behind in any case.
+# the CPU that its last batches took, and for the longest time while the stream is far behind in any case.
 # One that has time to spare never waits.
 GATHERING_PER_WORK = 3
 LONGEST_GATHERING = 1.0
@@ -101,10 +101,10 @@ class Worker(Service):
             return
 
         batches = await self._gather(consumer)
-        self._idle, gathered_at = not batches, time.monotonic()
+        self._idle, cpu_before = not batches, time.process_time()
         for batch in batches:
             await self._process(batch)
-        self._work_cost = time.monotonic() - gathered_at
+        self._work_cost = time.process_time() - cpu_before
         if began - self._acknowledged_at >= ACKNOWLEDGE_EVERY and self._claims:
             self._acknowledged_at = began
             await consumer.acknowledge(self._positions())
