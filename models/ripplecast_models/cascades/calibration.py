@@ -94,7 +94,7 @@ def _luck(forecast: Floats, actual: Floats) -> float:
 
 
 def _quantiles(values: Floats) -> Floats:
-    return np.sort(values)[(np.array(LEVELS) * len(values)).astype(int)]
+    return np.sort(values)[[int(level * len(values)) for level in LEVELS]]
 
 
 def read_table(calibration: bytes) -> Floats:
