@@ -75,12 +75,6 @@ class CascadeQueries:
     def forecasts(self, assessments: Iterable[Assessment], at: float | None = None) -> list[Forecast]:
         return self.forecast_readings([self._read(each, at) for each in assessments])
 
-    def present(self, assessment: Assessment) -> Forecast:
-        return self.forecasts([assessment])[0]
-
-    def past(self, assessment: Assessment, age: float) -> Forecast:
-        return self.forecasts([assessment], age)[0]
-
     def forecast_readings(self, readings: Sequence[Reading]) -> list[Forecast]:
         pairs = zip(readings, self._outlooks(readings), strict=True)
         return [reading.forecast(outlook, self._horizon) for reading, outlook in pairs]
