@@ -9,6 +9,7 @@ import pytest
 from ripplecast.errors import Unavailable
 from ripplecast.times import DAY, HOUR
 from ripplecast_api.app import create_app
+from ripplecast_api.export import csv_response
 from ripplecast_seismic import shown
 from tests.api.stream import EVENTS, FANS, cascade
 from tests.harness import T0, Pipeline, delete, passing, pipeline, post, repost
@@ -163,6 +164,14 @@ async def test_csv_holds_what_json_does_and_pages_by_a_header(service):
         assert [(row[name], float(row[number])) for row in first + rest] == expected
 
 
+@pytest.mark.parametrize("separator", ";\t")
+def test_a_spreadsheet_that_splits_at_another_separator_finds_no_formula(separator):
+    rows = [("p", f"a{separator}{formula}{separator}\n{formula}") for formula in FORMULAS]
+    text = csv_response("posts", ["id", "text"], rows, "spreadsheet", None).body.decode()
+    cells = [cell.strip(' "\t') for line in text.splitlines() for cell in line.split(separator)]
+    assert [cell for cell in cells if cell.startswith(tuple("=+-@\uff1d"))] == []
+
+
 @pytest.mark.parametrize("format", ["csv", "spreadsheet"])
 async def test_formulas_stay_text_and_every_id_can_be_read_back(service, format):
     names = [*FORMULAS, TWEET, "007", 'a,"b"\r\nc', "日本語"]
@@ -172,6 +181,8 @@ async def test_formulas_stay_text_and_every_id_can_be_read_back(service, format)
     predicted, _ = await table(service, "/predict/users", format=format)
     marked = {*FORMULAS, TWEET, "007"} if format == "spreadsheet" else set(FORMULAS)
     expected = {f"'{name}" if name in marked else name for name in names}
+    if format == "spreadsheet":
+        expected ^= {"'\t=1", "'\t'=1"}  # a tab may start a cell
     for column in ("id", "author", "text"):
         assert {row[column] for row in ranked} == expected
     assert {row["user"] for row in predicted} == expected | set(FANS)

@@ -16,7 +16,10 @@ Format = Annotated[
 ALSO_CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
 
 # The wide signs start a formula in East Asian locales. An apostrophe is marked so that marks can be undone.
-_FORMULA = re.compile(r"['\t\r\n]|[\s\0]*[-=+@\uff0d\uff1d\uff0b\uff20]")
+_SIGNS = "-=+@\uff0d\uff1d\uff0b\uff20"
+_FORMULA = re.compile(rf"['\t\r\n]|[\s\0]*[{_SIGNS}]")
+# Where the list separator is not a comma, a spreadsheet ignores our quotes and starts a cell after these.
+_FORMULA_WITHIN = re.compile(rf'(?<=[;\t\r\n])(?=[ "\0]*[{_SIGNS}])')
 _NUMBER_OR_DATE = re.compile(r"[\s.]*\d[-+\d\s.,:/%eE]*")
 
 
@@ -28,7 +31,8 @@ def csv_response(
     def cell(value: object) -> object:
         if isinstance(value, str):
             misread = _FORMULA.match(value) or (for_spreadsheet and _NUMBER_OR_DATE.fullmatch(value))
-            return f"'{value}" if misread else value
+            guarded = _FORMULA_WITHIN.sub("'", value) if for_spreadsheet else value
+            return f"'{guarded}" if misread else guarded
         if isinstance(value, datetime):
             return value.isoformat().replace("+00:00", "Z")
         return str(value).lower() if isinstance(value, bool) else value
