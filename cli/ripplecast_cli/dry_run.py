@@ -5,12 +5,21 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ripplecast.errors import BadFile, RipplecastError
+from ripplecast.retraining import LEARNED
+from ripplecast.settings import Settings
+from ripplecast.store import Store
 from ripplecast.times import format_duration
+from ripplecast_cli.cascade_examples import read_examples
 from ripplecast_cli.reading import read_files
 from ripplecast_cli.terminal import note, printable, progress
+from ripplecast_cli.train_cascades import _on_store, _require_storage, _train
 from ripplecast_ingest.sources.tables import table_events
+from ripplecast_models.cascades.forecaster import CascadeModel, Forecaster
+from ripplecast_models.errors import ModelError
 from ripplecast_seismic.alerts.dry_run import DryRun, Result
 from ripplecast_seismic.alerts.rules import MAX_RULES, BadRule, Rule, describe, parse_rule
+from ripplecast_seismic.coverage import read_horizon
+from ripplecast_seismic.learning.releases import CascadeLedger
 
 # A table has no dates, and any start gives the same ages.
 _TABLE_START = 1_000_000_000
@@ -33,8 +42,37 @@ def read_rules(path: Path | None, given: Sequence[object]) -> list[Rule]:
     return rules
 
 
-def print_dry_run(paths: Sequence[Path], rules: list[Rule], big: int, horizon: float, as_json: bool) -> None:
-    contents, run = read_files(paths), DryRun(rules, big, horizon)
+def choose_forecaster(settings: Settings, train: Sequence[Path], in_service: bool) -> Forecaster:
+    """One trained on those files, the service's, or else a new install's."""
+    horizon = settings.horizon
+    if train and in_service:
+        raise RipplecastError("give --train or --in-service, not both")
+    if train:
+        return Forecaster(_train(LEARNED, read_examples(train, horizon).examples, horizon).model)
+    try:
+        return Forecaster(_model_in_service(settings) if in_service else CascadeModel(horizon))
+    except ModelError as error:
+        raise RipplecastError(f"--in-service: {error}") from error
+
+
+def _model_in_service(settings: Settings) -> CascadeModel:
+    models = []
+
+    def read(store: Store) -> None:
+        serving = CascadeLedger(store).serving(settings.horizon)
+        serving.check_horizon(read_horizon(store))
+        models.append(serving.model)
+
+    _require_storage(settings)
+    if not _on_store(settings, read):
+        raise RipplecastError(
+            f"--in-service: `serve` holds {settings.data}; stop it, or give a backup as --data"
+        )
+    return models[0]
+
+
+def print_dry_run(paths: Sequence[Path], run: DryRun, as_json: bool) -> None:
+    contents = read_files(paths)
     with progress("Replaying") as advance:
         run.add(table_events(contents.cascades, _TABLE_START), advance, complete=True)
         run.add(contents.parsed.events, advance)

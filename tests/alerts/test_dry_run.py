@@ -1,13 +1,18 @@
+import asyncio
 import json
 
 import pytest
 from typer.testing import CliRunner
 
 from ripplecast.errors import RipplecastError
+from ripplecast.settings import Settings
 from ripplecast.times import DAY, HOUR
 from ripplecast_cli.main import app
+from ripplecast_cli.train_cascades import train_cascades
+from ripplecast_models.cascades import training
 from tests.alerts.support import BIG, add_rule, cascade, listed
-from tests.harness import T0, json_lines, passing, repost
+from tests.harness import T0, json_lines, passing, pipeline, repost
+from tests.learning import streams
 
 
 def more(id, count, start):
@@ -80,6 +85,27 @@ def test_bad_rules_are_refused_with_the_cause(events, tmp_path, text, complaint)
     (rules := tmp_path / "rules.json").write_text(text)
     with pytest.raises(RipplecastError, match=complaint):
         dry_run(events, "--rules", rules)
+
+
+async def test_a_lower_bound_rule_is_tried_with_a_trained_model_or_the_one_in_service(tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "STEPS", 100)
+    past, later, data = tmp_path / "past.jsonl", tmp_path / "later.jsonl", tmp_path / "data"
+    for seed, (path, count) in enumerate(((past, 150), (later, 20))):
+        path.write_bytes(
+            json_lines(streams.matured_stream(streams.cascades(streams.bursts, T0, count, seed)))
+        )
+    asked = later, "--low-above", 10, "--horizon", "12h"
+    (trained,) = results(*asked, "--train", past)
+    assert trained["came_true"] > 0 and trained["reason"] is None
+
+    await asyncio.to_thread(train_cascades, Settings(data=data, horizon="12h"), "learned", [past])
+    assert await asyncio.to_thread(results, *asked, "--in-service", "--data", data) == [trained]
+    async with pipeline(data=data, retrain="none") as service:
+        await service.send(passing(T0))
+        with pytest.raises(RipplecastError, match="stop it, or give a backup"):
+            await asyncio.to_thread(dry_run, *asked, "--in-service", "--data", data)
+    with pytest.raises(RipplecastError, match="the service's horizon is 7d"):
+        await asyncio.to_thread(dry_run, *asked, "--in-service", "--data", data)
 
 
 async def test_it_agrees_with_the_service_that_sees_the_events_as_they_come(service, events):

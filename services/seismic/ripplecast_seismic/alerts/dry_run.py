@@ -9,10 +9,11 @@ import numpy as np
 
 from ripplecast.events import Event
 from ripplecast.forecasts import EARLY_REPOSTS, Forecast
+from ripplecast_models.cascades.forecaster import Forecaster
 from ripplecast_seismic.alerts.rules import Rule, is_under_way
 from ripplecast_seismic.assessment import Assessment
+from ripplecast_seismic.cascade import Reposts
 from ripplecast_seismic.offline import Progress, assess_events
-from ripplecast_seismic.queries import CascadeQueries
 from ripplecast_seismic.ranking import ranks_from
 
 # Reposts this close, as a share of the age, are judged together. It bounds the work for a cascade.
@@ -69,11 +70,11 @@ class Result:
 
 
 class DryRun:
-    def __init__(self, rules: Sequence[Rule], big: int, horizon: float) -> None:
+    def __init__(self, rules: Sequence[Rule], big: int, forecaster: Forecaster) -> None:
         """`big` stands in for the size of a rule that has none."""
         self.cascades = 0
         self._results = [Result(rule, rule.size or big) for rule in rules]
-        self._horizon = horizon
+        self._forecaster, self._horizon = forecaster, forecaster.model.horizon
         self._sample: list[Forecast] = []
 
     def add(self, events: Sequence[Event], on_progress: Progress, complete: bool = False) -> None:
@@ -93,14 +94,15 @@ class DryRun:
             self.cascades += 1
             if assessment.cascade.seen >= EARLY_REPOSTS or assessment.cascade.reported:
                 end = self._horizon if complete else min(assessment.age, self._horizon)
-                yield _life(queries, assessment, end)
+                yield _life(self._forecaster, assessment, queries.reposts(assessment), end)
 
 
-def _life(queries: CascadeQueries, assessment: Assessment, end: float) -> Life:
-    reposts = queries.reposts(assessment)
+def _life(forecaster: Forecaster, assessment: Assessment, reposts: Reposts, end: float) -> Life:
     ages = np.unique(np.maximum(reposts["time"], ranks_from(assessment)) - assessment.posted)
     ages = ages[ages <= end]
     steps = np.floor(np.log(ages) / np.log1p(AGE_STEP))
     ages = ages[np.diff(steps, append=np.inf) > 0]
-    *looks, last = queries.forecast_readings(list(assessment.past(reposts, [*ages.tolist(), end])))
+    readings = list(assessment.past(reposts, [*ages.tolist(), end]))
+    pairs = zip(readings, forecaster.outlooks([each.moment for each in readings]), strict=True)
+    *looks, last = (reading.forecast(outlook, forecaster.model.horizon) for reading, outlook in pairs)
     return Life(looks, last)
