@@ -60,6 +60,17 @@ async def test_each_kind_fires_on_its_own_cascades(service):
     assert await fired(service) == [("author", "hers"), ("forecast", "big"), ("supercritical", "hot")]
 
 
+async def test_a_stray_repost_of_an_old_post_is_no_surge_and_a_revival_is(service):
+    await add_rule(service, {"kind": "supercritical"})
+    await service.send(cascade("p", followers=1) + passing(T0 + 3 * DAY))
+    for count, surging in ((1, False), (60, True)):
+        late = (repost("p", T0 + 3 * DAY + each, f"late{each}", followers=1) for each in range(count))
+        await service.send(late)
+        (row,) = (await service.get("/cascades"))["cascades"]
+        assert (row["state"], row["surging"]) == ("supercritical", surging)
+        assert await fired(service) == [("supercritical", "p")] * surging
+
+
 async def test_an_early_cascade_fires_only_once_it_is_a_minute_old(service):
     await add_rule(service, BIG)
     await service.send(cascade("p", reposts=100, seconds=30))

@@ -1,4 +1,5 @@
 import asyncio
+import dataclasses
 
 import pytest
 
@@ -68,6 +69,21 @@ async def test_a_rule_that_cannot_fire_yet_says_why(service):
     assert plain is None and "calibrated" in bounded and "follower counts" in supercritical
     await service.send(cascade("counted", start=T0 + 200, followers=50))
     assert (await reasons())[2] is None
+
+
+@pytest.mark.parametrize(
+    ("watched", "authors", "advice"),
+    [
+        ("nasa.bsky.social", ["did:plc:abc", None], "a DID"),
+        ("@nasa", ["11348282"], "a number"),
+        ("did:plc:xyz", ["did:plc:abc"], None),
+        ("ana", ["bo", "12"], None),
+    ],
+)
+def test_a_rule_that_watches_a_handle_says_how_the_stream_names_authors(watched, authors, advice):
+    forecasts = [dataclasses.replace(forecast(range(100)), author=author) for author in authors]
+    reason = Rule(kind="author", author=watched).obstacle(forecasts)
+    assert advice in reason if advice else reason is None
 
 
 def test_a_lower_bound_rule_waits_for_an_interval_and_then_judges_by_it():

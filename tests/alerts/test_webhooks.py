@@ -7,6 +7,7 @@ import pytest
 
 from ripplecast.errors import RipplecastError
 from ripplecast.settings import load_settings
+from ripplecast.times import HOUR
 from ripplecast_seismic.alerts import courier, webhooks
 from tests.alerts.support import (
     BIG,
@@ -136,19 +137,22 @@ def test_a_bad_webhook_setting_is_refused_without_being_quoted(monkeypatch, valu
     assert "SECRET" not in str(caught.value)
 
 
-async def test_users_words_stay_text_in_slack(tmp_path):
+async def test_users_words_stay_text_in_slack_and_an_archive_does_not_pass_for_news(tmp_path):
     hostile = "<!channel> @here `*x*\n<https://evil.invalid|win> &amp;"
     with Receiver() as desk:
         async with alerting(data=tmp_path, webhooks=desk.url) as service:
             await add_rule(service, {**BIG, "name": hostile})
-            await fire(service, POST, user=hostile, text=hostile)
-            (message,) = await until(lambda: desk.messages)
+            await fire(service, POST, start=time.time() - HOUR, user=hostile, text=hostile)
+            await fire(service, "news", start=time.time() - 130)
+            message, news = await until(lambda: len(desk.messages) == 2 and desk.messages)
+    assert "Not live" not in news["text"]
     link = "<https://bsky.app/profile/did:plc:abc/post/3kq5xyzabcd2k|Open the post>"
     inert = "&lt;!channel&gt; @\u200bhere '*x* &lt;https:\u200b//evil.invalid|win&gt; &amp;amp;"
     marked, plain = (block["text"] for block in message["blocks"])
     assert (
         link in marked["text"] and "110 reposts after 2m" in marked["text"] and "evil" not in marked["text"]
     )
+    assert marked["text"].startswith("*Not live: this is 58") and message["text"].startswith("*Not live")
     assert plain["type"] == "plain_text" and plain["text"].count(inert) == 3
     assert message["text"].count(f"`{inert}`") == 3
     assert "<" not in json.dumps(message).replace(link, "")

@@ -51,7 +51,7 @@ async def test_a_ranking_is_a_limited_list_of_forecasts(service, sort):
     await service.send(EVENTS)
     ranked = (await service.get("/cascades", sort=sort, limit=2))["cascades"]
     assert len(ranked) == 2
-    assert ranked[0] == await service.forecast("p4") | {"link": None, "sparkline": None}
+    assert ranked[0] == await service.forecast("p4") | {"link": None, "surging": False, "sparkline": None}
 
 
 async def test_user_predictions_have_the_published_fields_and_come_likeliest_first(service):

@@ -34,9 +34,11 @@ STREAM = [
     *cascade(ODD_ID, NOW - 300, [MARKUP, *FANS], user=MARKUP, text=MARKUP),
     *cascade("long", NOW - 300, [LONG, *FANS], user=LONG, text=LONG),
     *(repost("joined late", NOW - 2 * HOUR, fan, root_reposts=500, text="Old news") for fan in FANS),
+    post("trickle", NOW - 40 * HOUR, followers=1, text="Barely moving"),
+    *(repost("trickle", NOW - hours * HOUR, f"slow-{hours}", followers=1) for hours in (39, 38, 0.5)),
     *passing(NOW),
 ]
-RANKED = 33
+RANKED = 34
 
 
 def send(service, events):
@@ -83,6 +85,7 @@ def test_search_and_filters_narrow_the_ranking_and_survive_a_reload(desk):
     page.keyboard.type("old NEWS")
     expect(headlines(page)).to_have_text(["Old news"])
     expect(page.locator(".ranking .state .badge").last).to_have_text("Partial")
+    expect(page.locator(".ranking .expected small")).to_have_text("no range")  # and none is to come
     expect(page.locator(".scope")).to_contain_text("Only ranked cascades are searched")
     page.get_by_label("Posted").select_option("15m")
     expect(page.get_by_text("No ranked post matches")).to_be_visible()
@@ -93,6 +96,11 @@ def test_search_and_filters_narrow_the_ranking_and_survive_a_reload(desk):
     page.reload()
     expect(headlines(page)).to_have_text(["Flood closes the bridge"])
     expect(page.get_by_label("Posted")).to_have_value("15m")
+
+
+def test_a_supercritical_trickle_is_not_shown_as_taking_off(served, desk):
+    assert served.http.get("/cascades/trickle/forecast").json()["state"] == "supercritical"
+    expect(desk("#/?q=barely").locator(".ranking .badge")).to_have_text("Trickling")
 
 
 def test_the_pages_and_the_export_hold_each_cascade_once(served, desk):
@@ -210,6 +218,7 @@ def test_a_rule_is_made_changed_and_deleted_and_its_alert_arrives_by_itself(serv
     expect(page).to_have_title("(1) Trending · Ripplecast")
     page.get_by_role("link", name="Alerts and rules").click()
     expect(page.get_by_role("region", name="Fired")).to_contain_text(MARKUP)
+    expect(page.get_by_role("region", name="Fired")).to_contain_text(re.compile("as of .*2023"))
     expect(page).to_have_title("Alerts · Ripplecast")
 
     send(served, [delete("scoop", NOW)])

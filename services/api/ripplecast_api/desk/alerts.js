@@ -3,7 +3,7 @@
 import { arrivals } from "./alert-feed.js";
 import { get } from "./api.js";
 import { h } from "./dom.js";
-import { count, duration, plural, when } from "./format.js";
+import { count, dayAndTime, duration, plural, secondsBetween, when } from "./format.js";
 import { live } from "./live.js";
 import { pager } from "./paging.js";
 import { authorLink, badge, byline, card, cascadeLink, empty, heading, postLink } from "./parts.js";
@@ -12,6 +12,8 @@ import { steadyOrder } from "./steady.js";
 
 // A burst of alerts is fetched once.
 const GATHER_MS = 300;
+// An alert from an archive or a backlog must not pass for news.
+const LATE_SECONDS = 300;
 
 export function alertsView(_, signal) {
   const turned = () => (fired.order.release(), fired.refresh());
@@ -58,18 +60,19 @@ function alertList(signal, load, draw, showing) {
 }
 
 function entry(alert, more) {
-  const { id, text, author, observed, final_size, age, partial } = alert.forecast;
+  const { id, text, author, observed, final_size, age, as_of, partial } = alert.forecast;
   return h(
     "li",
     { "data-key": alert.id },
     h(
       "p.cause",
-      h("bdi", alert.rule_name ?? condition({ ...alert, author })),
+      h("bdi", alert.rule_name || condition({ ...alert, author })),
       h("time", when(alert.fired_at)),
     ),
     cascadeLink(id, text),
     byline(
       `${plural(observed, "repost")} in ${duration(age)}, heading for ${count(final_size)}`,
+      secondsBetween(as_of, alert.fired_at) > LATE_SECONDS && `as of ${dayAndTime(as_of)}`,
       partial && badge("partial"),
       ...more,
     ),

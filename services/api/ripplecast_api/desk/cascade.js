@@ -17,6 +17,7 @@ import {
   meaning,
   postLink,
   stat,
+  stateOf,
   table,
 } from "./parts.js";
 
@@ -61,10 +62,12 @@ export function cascadeView(params, signal) {
   return [h("a.back", { href: "#/" }, "Trending"), h("div.heading", title), summary, panels];
 }
 
+// Waiting will not give a partial cascade a range.
+const uncalibrated = ({ partial }) =>
+  partial ? "for a partial cascade" : "until enough posts like it have finished";
+
 function overview(row) {
-  const interval = range(row)
-    ? `80% range ${range(row)}`
-    : "No range until enough posts like it have finished";
+  const interval = range(row) ? `80% range ${range(row)}` : `No range ${uncalibrated(row)}`;
   return [
     byline(
       row.author && authorLink(row.author),
@@ -83,7 +86,7 @@ function overview(row) {
       stat("Observed", count(row.observed), `reposts at ${when(row.as_of)}`),
       stat("Forecast", count(row.final_size), row.state === "finished" ? "Final" : interval),
       stat("Pace", count(row.reposts_per_hour), "reposts an hour"),
-      stat("State", [badges(row), row.simulated && badge("simulated")], meaning(row.state)),
+      stat("State", [badges(row), row.simulated && badge("simulated")], meaning(stateOf(row))),
     ),
   ];
 }
@@ -96,7 +99,7 @@ function expectations(row) {
   const columns = [
     ["When", "", (each) => each.name],
     ["Reposts", "number", (each) => h("b", count(each.size))],
-    ["80% range", "number", (each) => range(each) ?? "not yet"],
+    ["80% range", "number", (each) => range(each) ?? UNKNOWN],
   ];
   return [table("What to expect", columns, rows), h("p.footnote", `From the “${row.model}” model.`)];
 }
@@ -161,8 +164,7 @@ function chanceOfPassing(id, signal) {
   size.oninput = live(verdict, signal, 5, load, ({ above, forecast }) => {
     if (!forecast) return h("p.muted", "Enter a whole number.");
     if (forecast.observed > Number(above)) return h("p", h("b", "Already passed"));
-    if (forecast.probability_above == null)
-      return h("p.muted", "Not known until enough posts like it have finished.");
+    if (forecast.probability_above == null) return h("p.muted", `Not known ${uncalibrated(forecast)}.`);
     return h(
       "p",
       h("b", chance(forecast.probability_above)),

@@ -7,6 +7,7 @@ const STATES = {
   early: ["Early", "Under a minute old, or under 3 reposts: too soon to judge."],
   growing: ["Growing", "It may gain more reposts, and is expected to level off."],
   supercritical: ["Supercritical", "By SEISMIC’s estimate, each repost brings more than one more."],
+  trickling: ["Trickling", "SEISMIC finds it supercritical, but its reposts are too few and far between to tell."],
   finished: ["Finished", "It is past the horizon, so its size is final."],
   partial: ["Partial", "The stream holds only part of this cascade, so its figures are less sure."],
   simulated: ["Simulated", "It comes from the simulator."],
@@ -14,7 +15,8 @@ const STATES = {
 
 export const meaning = (state) => STATES[state][1];
 export const badge = (state) => h(`span.badge.${state}`, { title: meaning(state) }, STATES[state][0]);
-export const badges = (forecast) => [badge(forecast.state), forecast.partial && badge("partial")];
+export const stateOf = ({ state, surging }) => (state === "supercritical" && !surging ? "trickling" : state);
+export const badges = (row) => [badge(stateOf(row)), row.partial && badge("partial")];
 
 // <bdi> keeps right-to-left text from reordering what is around it.
 export const cascadeLink = (id, text) =>

@@ -26,13 +26,13 @@ export function rulePanels(signal) {
   const editor = ruleEditor(() => refresh());
 
   async function remove(rule) {
-    if (!confirm(`Delete the rule “${rule.name ?? condition(rule)}”?`)) return;
+    if (!confirm(`Delete the rule “${rule.name || condition(rule)}”?`)) return;
     await editor.send("DELETE", rule.id);
     list.focus();
   }
 
   function entry(rule) {
-    const name = rule.name ?? condition(rule);
+    const name = rule.name || condition(rule);
     const action = (text, act) =>
       h("button.link", { type: "button", "aria-label": `${text} ${name}`, onclick: () => act(rule) }, text);
     return h(
@@ -69,7 +69,7 @@ function ruleEditor(saved) {
   const size = h("input", { type: "number", min: 1, step: 1, inputmode: "numeric" });
   const author = h("input", {
     maxlength: 256,
-    placeholder: "Exact id; a DID on Bluesky",
+    placeholder: "The exact id, not a handle",
     autocapitalize: "off",
   });
   const name = h("input", { maxlength: 100, placeholder: "Optional" });

@@ -98,7 +98,7 @@ const columns = (passed) => [
     "number expected",
     (row) => [
       h("b", count(row.final_size)),
-      h("small", row.state === "finished" ? "final" : (range(row) ?? "no range yet")),
+      h("small", row.state === "finished" ? "final" : (range(row) ?? `no range${row.partial ? "" : " yet"}`)),
     ],
   ],
   ["State", "state", (row) => (row.gone ? h("span.badge", "Left the list") : badges(row))],

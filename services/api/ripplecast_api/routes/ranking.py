@@ -16,6 +16,7 @@ from ripplecast_api.faults import faults
 from ripplecast_api.paths import ID
 from ripplecast_api.routes.cascades import Age, CascadeId, found
 from ripplecast_seismic import search
+from ripplecast_seismic.alerts.rules import is_surging
 from ripplecast_seismic.amplifiers import Amplifiers, find_amplifiers
 from ripplecast_seismic.ranking import MAX_LIMIT, Order
 from ripplecast_seismic.shown import Bookmark, recall, remember
@@ -38,6 +39,7 @@ router = APIRouter(tags=["cascades"])
 @dataclass(slots=True, kw_only=True)
 class Listed(Forecast):
     link: str | None
+    surging: bool
     sparkline: list[int] | None
 
 
@@ -110,6 +112,7 @@ def _listed(found: search.Found, with_sparkline: bool) -> Listed:
     return Listed(
         **{name: getattr(forecast, name) for name in _FORECAST_FIELDS},
         link=post_link(forecast.id, forecast.simulated),
+        surging=is_surging(forecast),
         sparkline=search.sparkline(found.assessment) if with_sparkline else None,
     )
 

@@ -11,6 +11,8 @@ from ripplecast.forecasts import Forecast
 
 MAX_RULES = 100
 MAX_NAME_LENGTH = 100
+# Late in a cascade's life so few followers are left to react that one repost can make it supercritical.
+SURGING_PER_HOUR = 10
 
 Kind = Literal["forecast", "lower_bound", "supercritical", "author"]
 # A listed rule has these too, and may be sent back as it is.
@@ -49,7 +51,7 @@ class Rule(BaseModel):
         if not is_under_way(forecast) or not self.covers(forecast):
             return False
         # What went unseen distorts a partial cascade's infectiousness.
-        if self.kind == "supercritical" and (forecast.state != "supercritical" or forecast.partial):
+        if self.kind == "supercritical" and (forecast.partial or not is_surging(forecast)):
             return False
         size = forecast.low if self.kind == "lower_bound" else forecast.final_size
         return size is not None and size > (self.size or 0)
@@ -64,8 +66,12 @@ class Rule(BaseModel):
                 return "no cascade under way has the follower counts that supercritical needs"
             if all(each.partial or each.infectiousness is None for each in judged):
                 return "every cascade with follower counts is partial, so none counts as supercritical"
-        if self.kind == "author" and judged and all(each.author is None for each in judged):
-            return "no cascade under way names its author"
+        if self.author is not None and judged:
+            forms = {_form(each.author) for each in judged if each.author is not None}
+            if not forms:
+                return "no cascade under way names its author"
+            if _form(self.author) not in forms and None not in forms:
+                return f"authors are named by {forms.pop()} in this stream; a handle matches none of them"
         return None
 
 
@@ -86,12 +92,21 @@ class Sieve:
         return (
             forecast.final_size > self._size
             or forecast.author in self._authors
-            or (self._supercritical and forecast.state == "supercritical")
+            or (self._supercritical and is_surging(forecast))
         )
 
 
 def is_under_way(forecast: Forecast) -> bool:
     return forecast.state not in ("early", "finished")
+
+
+def is_surging(forecast: Forecast) -> bool:
+    return forecast.state == "supercritical" and forecast.reposts_per_hour >= SURGING_PER_HOUR
+
+
+def _form(user: str) -> str | None:
+    """How Bluesky or Twitter name a user, if the id is like theirs."""
+    return "a DID" if user.startswith("did:") else "a number" if user.isdecimal() else None
 
 
 def parse_rule(fields: object) -> Rule:

@@ -5,7 +5,9 @@ Slack's format but not its blocks, show `text`, where those words are code.
 """
 
 import html
+import time
 
+from ripplecast.clock import LIVE_WITHIN
 from ripplecast.events import MAX_TEXT_LENGTH
 from ripplecast.times import format_duration
 from ripplecast_seismic.alerts.feed import Alert
@@ -45,7 +47,9 @@ def _summary(alert: Alert) -> str:
     if forecast.low is not None and forecast.high is not None:
         expected += f" ({forecast.low:,.0f} to {forecast.high:,.0f})"
     age = "so far" if forecast.partial else f"after {format_duration(forecast.age)}"
+    delay = time.time() - forecast.as_of.timestamp() if forecast.as_of else 0.0
     parts = [
+        delay > LIVE_WITHIN and f"*Not live: this is {format_duration(delay)} old.*",
         f"*{describe(alert.kind, alert.size).capitalize()}*:",
         f"{forecast.observed:,} reposts {age}, heading for {expected}.",
         forecast.as_of and f"As of {forecast.as_of:%Y-%m-%d %H:%M} UTC.",
