@@ -13,6 +13,7 @@ SECTIONS = (
     "large_cascade",
     "memory",
     "scaling",
+    "reads",
     "interfaces",
 )
 """The modules of `benchmarks.sections`. Each has a `run`, and its docstring's first line is its title."""

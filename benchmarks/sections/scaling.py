@@ -12,9 +12,10 @@ from tests.harness import COMMAND
 # Through a small process, because a child's peak memory starts from its parent's.
 _MEASURE = """
 import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(used.ru_utime + used.ru_stime, used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+sys.exit(status)
 """
 
 
@@ -24,13 +25,20 @@ def run(bench: Bench) -> None:
         path.write_bytes(msgspec.json.Encoder().encode_lines(bench.events[:count]))
     # The stream lasts under a day, so only a short horizon gives cascades that have finished.
     for name, options in {"forecast": "", "evaluate cascades": "--horizon 1h --at 10m --min-size 5"}.items():
-        small, large = (measure(name, options, count, path) for count, path in files.items())
+        try:
+            small, large = (measure(name, options, count, path) for count, path in files.items())
+        except subprocess.CalledProcessError as error:  # as with too few --events to train on
+            bench.failures.append(f"{name} failed: {error.stderr.splitlines()[-1]}")
+            continue
         for what, most, multiple in (("Time", 12, large[0] / small[0]), ("Memory", 10, large[1] / small[1])):
             report(what, f"{multiple:.1f} times", goal(f"at most {most}", multiple <= most))
 
 
 def measure(name: str, options: str, count: int, path: Path) -> tuple[float, float]:
     command = [*COMMAND, *name.split(), path, "--json", *options.split()]
-    seconds, peak = map(float, subprocess.check_output([sys.executable, "-c", _MEASURE, *command]).split())
+    result = subprocess.run(
+        [sys.executable, "-c", _MEASURE, *command], check=True, capture_output=True, text=True
+    )
+    seconds, peak = map(float, result.stdout.split())
     report(f"{name}, {count:,} events", f"{seconds:.1f} CPU-s", f"{peak:,.0f} MiB at its peak")
     return seconds, peak
