@@ -11,7 +11,7 @@ from prometheus_client import REGISTRY
 
 from ripplecast_seismic.alerts.delivery import delivery_services
 from ripplecast_seismic.alerts.feed import OUTBOX
-from tests.harness import T0, pipeline, post, repost
+from tests.harness import T0, json_lines, pipeline, post, repost
 
 BIG = {"kind": "forecast", "size": 100}
 
@@ -70,6 +70,21 @@ async def on_topic(service, count):
         assert time.monotonic() < deadline, f"the topic has only {len(records)}"
         await asyncio.sleep(0.05)
     return [json.loads(record) for record in reversed(records)]
+
+
+def next_alert(lines):
+    """The next event's id and its alert."""
+    fields = {}
+    for line in lines:
+        name, _, fields[name] = line.partition(": ")
+        if name == "data":
+            assert fields["event"] == "alert"
+            return fields["id"], json.loads(fields["data"])
+    raise AssertionError("the stream ended")
+
+
+def send(api, events):
+    assert api.http.post("/events?wait=true", content=json_lines(events)).status_code == 200
 
 
 def deliveries(destination, outcome):

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import json
 import socket
 
 import httpx
@@ -10,23 +9,8 @@ import uvicorn
 
 from ripplecast_api import alert_stream
 from ripplecast_api.app import create_app
-from tests.alerts.support import BIG, Receiver, add_rule, cascade, listed
-from tests.harness import T0, Process, eventually, json_lines, on_servers, repost, separate_services
-
-
-def next_alert(lines):
-    """The next event's id and its alert."""
-    fields = {}
-    for line in lines:
-        name, _, fields[name] = line.partition(": ")
-        if name == "data":
-            assert fields["event"] == "alert"
-            return fields["id"], json.loads(fields["data"])
-    raise AssertionError("the stream ended")
-
-
-def send(api, events):
-    assert api.http.post("/events?wait=true", content=json_lines(events)).status_code == 200
+from tests.alerts.support import BIG, add_rule, cascade, listed, next_alert, send
+from tests.harness import T0, Process, repost
 
 
 def test_serve_fires_once_across_a_kill_resumes_the_stream_and_stops_promptly(tmp_path):
@@ -48,18 +32,6 @@ def test_serve_fires_once_across_a_kill_resumes_the_stream_and_stops_promptly(tm
             assert served.stop() == 0
             assert not any(lines), "it ends cleanly, where one that was cut off would raise"
     assert "ERROR" not in served.log.read_text()
-
-
-def test_separate_services_deliver_to_the_stream_and_a_webhook(tmp_path, kafka, redis_server):
-    with Receiver() as desk:
-        settings = {**on_servers(kafka, redis_server), "webhooks": desk.url}
-        with separate_services(tmp_path, settings) as api, api.http.stream("GET", "/alerts/stream") as stream:
-            api.http.post("/alerts/rules", json=BIG)
-            send(api, [event for number in range(8) for event in cascade(f"p{number}")])
-            lines = stream.iter_lines()
-            ids = [next_alert(lines)[1]["id"] for _ in range(8)]
-            eventually(lambda: desk.ids == ids)
-    assert len(set(ids)) == 8
 
 
 @contextlib.asynccontextmanager

@@ -1,4 +1,4 @@
-"""Every panel's query, against a real Prometheus that scrapes the four services as the deployed jobs."""
+"""The four services as they are deployed, with a webhook and a real Prometheus that scrapes them."""
 
 import contextlib
 import json
@@ -10,8 +10,8 @@ import httpx
 import pytest
 
 from ripplecast_cli.hosting import WORKERS
-from tests.api.stream import cascade
-from tests.harness import T0, Process, eventually, json_lines, on_servers, passing
+from tests.alerts.support import BIG, Receiver, cascade, next_alert, send
+from tests.harness import T0, Process, eventually, on_servers, passing
 from tests.learning.streams import HORIZON, HOUR, bursts, cascades, matured_stream
 from tests.monitoring.deployed import DASHBOARDS, ROOT, RULES, SCRAPING
 from tests.servers import Prometheus, require
@@ -57,43 +57,58 @@ def has_data(prometheus, dashboard, target):
 
 def empty_panels(prometheus, api):
     """Keeps the stream flowing until every query has data, or time runs out."""
-
-    def send(events):
-        api.post("/events?wait=true", content=json_lines(events)).raise_for_status()
-
-    history = matured_stream(cascades(bursts, T0, 300))
-    send(history)
+    history = matured_stream(cascades(bursts, T0, 300))  # with fewer, no coverage is scored
+    send(api, history)
     clock = history[-1]["time"]
     for _ in range(3):  # windows that are predicted, and then close
         clock += HOUR
-        send(cascade(f"hourly-{clock}", clock))
+        send(api, cascade(f"hourly-{clock}", 8, clock))
 
     empty, deadline = TARGETS, time.monotonic() + 300
     while empty and time.monotonic() < deadline:
         clock += 1  # slowly, since a racing clock puts off the cascade model's review
-        send(passing(clock))
+        send(api, passing(clock))
         time.sleep(1)
         empty = [each for each in empty if not has_data(prometheus, *each[1:])]
     return [name for name, *_ in empty]
 
 
 @pytest.fixture(scope="module")
-def stack(tmp_path_factory, kafka, redis_server):
+def webhook():
+    with Receiver() as receiver:
+        yield receiver
+
+
+@pytest.fixture(scope="module")
+def stack(tmp_path_factory, kafka, redis_server, webhook):
     require(Prometheus)
-    folder, settings = tmp_path_factory.mktemp("stack"), on_servers(kafka, redis_server) | SETTINGS
+    folder = tmp_path_factory.mktemp("stack")
+    settings = on_servers(kafka, redis_server) | SETTINGS | {"webhooks": webhook.url}
     with contextlib.ExitStack() as running:
         services = {
-            name: running.enter_context(Process(folder, "run", name, settings=settings)).ready()
+            name: running.enter_context(Process(folder, "run", name, settings=settings))
             for name in (*WORKERS, "api")
         }
-        ports = {name: service.port for name, service in services.items()}
+        ports = {name: service.ready().port for name, service in services.items()}
         prometheus = running.enter_context(DeployedPrometheus(folder, ports))
         yield prometheus, services
 
 
+def test_alerts_reach_the_apis_stream_and_the_webhook(stack, webhook):
+    api = stack[1]["api"]
+    with api.http.stream("GET", "/alerts/stream") as stream:
+        rule = api.http.post("/alerts/rules", json=BIG).json()
+        send(api, [event for number in range(8) for event in cascade(f"p{number}")])
+        lines = stream.iter_lines()
+        ids = [next_alert(lines)[1]["id"] for _ in range(8)]
+    eventually(lambda: webhook.ids == ids)
+    assert len(set(ids)) == 8
+    api.http.delete(f"/alerts/rules/{rule['id']}").raise_for_status()
+
+
 def test_every_panel_has_data(stack):
     prometheus, services = stack
-    assert empty_panels(prometheus, services["api"].http) == []
+    assert empty_panels(prometheus, services["api"]) == []
 
 
 def test_every_metric_in_a_rule_or_a_panel_is_one_that_a_service_declares(stack):
