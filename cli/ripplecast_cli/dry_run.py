@@ -85,7 +85,8 @@ def print_dry_run(paths: Sequence[Path], run: DryRun, as_json: bool) -> None:
     print(f"{run.cascades:,} cascades\n{_table(results)}", flush=True)
     for result in results:
         if result.reason:
-            note(f"{_label(result.rule)} could not fire: {result.reason}")
+            hint = ", from --train or --in-service" if result.rule.kind == "lower_bound" else ""
+            note(f"{_label(result.rule)} could not fire: {result.reason}{hint}")
 
 
 def _read_json(path: Path) -> list[object]:
