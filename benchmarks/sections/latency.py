@@ -1,7 +1,7 @@
 """From Kafka to a visible forecast, at a steady 10,000 events a second.
 
 Among the events go probes: each is the first repost of a cascade of its own, and is timed from just before
-it is sent until `GET` gives its forecast.
+it is sent until `GET` gives its forecast. They are looked for one at a time, so a slow one adds to the next.
 """
 
 import asyncio
@@ -20,7 +20,7 @@ from ripplecast.events import Event
 
 RATE = 10_000
 SHARE_OF_THE_STREAM = 1 / 5
-EVENTS_PER_PROBE = 200
+EVENTS_PER_SEND, EVENTS_PER_PROBE = 200, 600
 POLL_SECONDS = 0.005
 
 
@@ -54,18 +54,19 @@ def at_real_speed(events: list[Event]) -> list[Event]:
 
 
 async def probe(deployment: Deployment, events: list[Event]) -> list[float]:
-    firsts = range(0, len(events), EVENTS_PER_PROBE)
     sent: asyncio.Queue[tuple[str, float]] = asyncio.Queue()
 
     async def send() -> None:
         async with AIOKafkaProducer(bootstrap_servers=deployment.address, max_batch_size=2**18) as producer:
             sender, began = Sender(producer, deployment.topic, as_json), time.monotonic()
-            for first in firsts:
+            for first in range(0, len(events), EVENTS_PER_SEND):
                 await asyncio.sleep(began + first / RATE - time.monotonic())
-                some, root = events[first : first + EVENTS_PER_PROBE], f"probe-{first}"
-                marked = Event(time=some[-1].time, user="prober", kind="repost", root=root, simulated=True)
-                sent.put_nowait((root, time.monotonic()))
-                await sender.send([*some, marked])
+                some = events[first : first + EVENTS_PER_SEND]
+                if first % EVENTS_PER_PROBE == 0:
+                    root, now = f"probe-{first}", some[-1].time
+                    some.append(Event(time=now, user="prober", kind="repost", root=root, simulated=True))
+                    sent.put_nowait((root, time.monotonic()))
+                await sender.send(some)
 
     async def watch(http: httpx.AsyncClient) -> float:
         root, sent_at = await sent.get()
@@ -79,4 +80,4 @@ async def probe(deployment: Deployment, events: list[Event]) -> list[float]:
         httpx.AsyncClient(base_url=deployment.api.url, timeout=60) as http,
     ):
         tasks.create_task(send())
-        return [await watch(http) for _ in firsts]
+        return [await watch(http) for _ in range(0, len(events), EVENTS_PER_PROBE)]
