@@ -12,7 +12,7 @@ from ripplecast.times import format_duration
 from ripplecast_cli.cascade_examples import read_examples
 from ripplecast_cli.reading import read_files
 from ripplecast_cli.terminal import note, printable, progress
-from ripplecast_cli.train_cascades import _on_store, _require_storage, _train
+from ripplecast_cli.train_cascades import on_store, require_storage, train_candidate
 from ripplecast_ingest.sources.tables import table_events
 from ripplecast_models.cascades.forecaster import CascadeModel, Forecaster
 from ripplecast_models.errors import ModelError
@@ -48,7 +48,7 @@ def choose_forecaster(settings: Settings, train: Sequence[Path], in_service: boo
     if train and in_service:
         raise RipplecastError("give --train or --in-service, not both")
     if train:
-        return Forecaster(_train(LEARNED, read_examples(train, horizon).examples, horizon).model)
+        return Forecaster(train_candidate(LEARNED, read_examples(train, horizon).examples, horizon).model)
     try:
         return Forecaster(_model_in_service(settings) if in_service else CascadeModel(horizon))
     except ModelError as error:
@@ -63,8 +63,8 @@ def _model_in_service(settings: Settings) -> CascadeModel:
         serving.check_horizon(read_horizon(store))
         models.append(serving.model)
 
-    _require_storage(settings)
-    if not _on_store(settings, read):
+    require_storage(settings)
+    if not on_store(settings, read):
         raise RipplecastError(
             f"--in-service: `serve` holds {settings.data}; stop it, or give a backup as --data"
         )

@@ -26,13 +26,13 @@ def train_cascades(settings: Settings, model: str, paths: Sequence[Path]) -> Non
     if paths:
         found = read_file_examples(paths, settings.horizon)
         note(f"left out: {found.left_out}")
-        from_files = _train(model, found.examples, settings.horizon)
+        from_files = train_candidate(model, found.examples, settings.horizon)
     else:
-        _require_storage(settings)
+        require_storage(settings)
 
     def publish(store: Store) -> None:
         horizon = read_horizon(store)
-        candidate = from_files or _train(model, read_examples(store), horizon or settings.horizon)
+        candidate = from_files or train_candidate(model, read_examples(store), horizon or settings.horizon)
         try:
             candidate.check_horizon(horizon)
         except ModelError as error:
@@ -41,7 +41,7 @@ def train_cascades(settings: Settings, model: str, paths: Sequence[Path]) -> Non
         ledger.promote(candidate, read_clock(store))
         note(f"{model} is published as version {ledger.state.versions}")
 
-    if _on_store(settings, publish):
+    if on_store(settings, publish):
         return
     inbox = Inbox(settings.data, LEARNED)
     if from_files:
@@ -59,13 +59,13 @@ def roll_back(settings: Settings) -> None:
         release = CascadeLedger(store).roll_back()
         note(f"version {release.version}, {release.name}, is back in service")
 
-    _require_storage(settings)
-    if not _on_store(settings, exchange):
+    require_storage(settings)
+    if not on_store(settings, exchange):
         Inbox(settings.data, LEARNED).rollback.touch()
         note("the running service is asked to roll back; its log and /status will say how that went")
 
 
-def _train(model: str, examples: Sequence[Example], horizon: float) -> Candidate:
+def train_candidate(model: str, examples: Sequence[Example], horizon: float) -> Candidate:
     try:
         candidate = impose(model, examples, horizon).serving
     except ModelError as error:
@@ -79,12 +79,12 @@ def _train(model: str, examples: Sequence[Example], horizon: float) -> Candidate
     return candidate
 
 
-def _require_storage(settings: Settings) -> None:
+def require_storage(settings: Settings) -> None:
     if not (settings.kafka or settings.redis or settings.data.is_dir()):
         raise RipplecastError(f"there is no stored stream in {settings.data}; give --data")
 
 
-def _on_store(settings: Settings, change: Callable[[Store], None]) -> bool:
+def on_store(settings: Settings, change: Callable[[Store], None]) -> bool:
     """False if a running `serve` holds the embedded store."""
 
     async def run() -> None:
