@@ -14,6 +14,7 @@ SECTIONS = (
     "memory",
     "scaling",
     "reads",
+    "curve",
     "interfaces",
 )
 """The modules of `benchmarks.sections`. Each has a `run`, and its docstring's first line is its title."""

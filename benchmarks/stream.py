@@ -12,8 +12,9 @@ from ripplecast.keys import key
 from ripplecast_ingest.sources.simulator import simulate
 
 START = 1_767_225_600
-USERS = 200_000
-POSTS_PER_USER_DAY = 1.2
+# Many are never active, and the stream needs 200,000 who are.
+USERS = 420_000
+POSTS_PER_USER_DAY = 0.6
 PARTITIONS = 4
 
 Encoder = Callable[[Event], bytes]

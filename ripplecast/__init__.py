@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ripplecast.forecasts import Forecast, forecast
+    from ripplecast.forecasts import Forecast, forecast, forecast_curve
 
-__all__ = ["Forecast", "forecast"]
+__all__ = ["Forecast", "forecast", "forecast_curve"]
 
 
 def __getattr__(name: str) -> Any:

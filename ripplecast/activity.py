@@ -17,7 +17,7 @@ from ripplecast.erasures import read_erased, record_erased
 from ripplecast.events import Event
 from ripplecast.keys import Key, Keys, combine, first_of_each, key, to_array
 from ripplecast.settings import Settings
-from ripplecast.store import Store, Writes
+from ripplecast.store import Store, Writes, pieces
 from ripplecast.times import HOUR
 
 _INDEX = "activity"
@@ -195,8 +195,7 @@ class ActivityWriter:
         names, reacted = names[kept], reacted[kept]
         chunk = msgspec.msgpack.encode(Users(names[~reacted].tolist(), names[reacted].tolist()))
         writes.pushes[slot.users].append(chunk)
-        if len(edges):
-            writes.pushes[slot.edges].append(edges.tobytes())
+        writes.pushes[slot.edges] += pieces(edges.tobytes())
         return len(chunk) + edges.nbytes
 
     def _revise(self, slot: Slot, writes: Writes) -> None:

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 
 from ripplecast.times import DEFAULT_HORIZON, HOUR, parse_duration
 from ripplecast_models.cascades.bins import NO_BINS, with_reposts
-from ripplecast_models.cascades.forecaster import AHEAD, CascadeModel, Forecaster, Moment, Outlook
+from ripplecast_models.cascades.forecaster import AHEAD, Moment, Outlook, plain
 from ripplecast_models.cascades.kernel import Floats
+from ripplecast_models.cascades.seismic import curve
 
 EARLY_AGE = 60
 EARLY_REPOSTS = 3
@@ -116,6 +117,24 @@ def forecast(
     >>> forecast([0, 20, 45, 130, 400], [900, 40, 15, 220, 8], at="10m").observed
     4
     """
+    ages, counts, author_followers = _reposts(seconds, followers)
+    age, limit = float(ages.max(initial=0)) if at is None else _duration("at", at), _horizon(horizon)
+    bins = with_reposts(NO_BINS, ages[ages <= age], counts[ages <= age])
+    (outlook,) = plain(limit).outlooks([Moment(bins, len(bins), 0.0, age, author_followers)])
+    return report(outlook, age, limit, seen=len(bins), observed=len(bins))
+
+
+def forecast_curve(
+    seconds: ArrayLike, followers: ArrayLike | None = None, horizon: float | str = DEFAULT_HORIZON
+) -> Floats:
+    """The `final_size` that `forecast` gives at the age of each repost, in order of time, to within 0.5%."""
+    ages, counts, author_followers = _reposts(seconds, followers)
+    order = np.argsort(ages, kind="stable")
+    return curve(with_reposts(NO_BINS, ages[order], counts[order]), author_followers, _horizon(horizon))
+
+
+def _reposts(seconds: ArrayLike, followers: ArrayLike | None) -> tuple[Floats, Floats, float | None]:
+    """Their ages, their follower counts with -1 for unknown, and the author's count."""
     ages = _numbers("seconds", seconds)
     if not np.isfinite(ages).all():
         raise ValueError("seconds must be finite")
@@ -124,21 +143,17 @@ def forecast(
         raise ValueError(f"followers has {len(counts)} entries, but seconds has {len(ages)}")
     if np.isinf(counts).any():
         raise ValueError("followers must be finite, or NaN where unknown")
-    age = float(ages.max(initial=0)) if at is None else _duration("at", at)
-    limit = _duration("horizon", horizon)
-    if limit == 0:
-        raise ValueError("horizon must be more than 0")
-
-    counted = ages <= age
-    author_followers = None
+    reposted, author_followers = np.ones(len(ages), np.bool_), None
     if len(ages) and ages[post := ages.argmin()] == 0:
-        counted[post] = False
+        reposted[post] = False
         author_followers = None if np.isnan(counts[post]) else float(counts[post])
-    bins = with_reposts(NO_BINS, ages[counted], np.where(np.isnan(counts), -1, counts)[counted])
-    (outlook,) = Forecaster(CascadeModel(limit)).outlooks(
-        [Moment(bins, len(bins), 0.0, age, author_followers)]
-    )
-    return report(outlook, age, limit, seen=len(bins), observed=len(bins))
+    return ages[reposted], np.where(np.isnan(counts), -1, counts)[reposted], author_followers
+
+
+def _horizon(horizon: float | str) -> float:
+    if (limit := _duration("horizon", horizon)) == 0:
+        raise ValueError("horizon must be more than 0")
+    return limit
 
 
 def _numbers(name: str, values: ArrayLike) -> Floats:

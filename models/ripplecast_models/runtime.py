@@ -1,6 +1,7 @@
 """The model file, and running it through ONNX Runtime on a CPU or a GPU."""
 
 import contextlib
+import ctypes
 import functools
 import io
 import math
@@ -134,7 +135,7 @@ def choose_device(wanted: Literal["auto", "cuda", "cpu"]) -> Device:
     """Settle on a device. `auto` falls back to the CPU in silence; `cuda` raises and says why."""
     if wanted not in ("auto", "cuda", "cpu"):
         raise ModelError(f"the device must be auto, cuda or cpu, not {wanted!r}")
-    if wanted == "cpu":
+    if wanted == "cpu" or (wanted == "auto" and _lacks_a_driver()):
         return "cpu"
     # The GPU wheel lists CUDA even where it cannot use it, so only running a model tells.
     cast = helper.make_node("Cast", [ACTIVE], [OUTPUT], to=TensorProto.FLOAT)
@@ -146,6 +147,15 @@ def choose_device(wanted: Literal["auto", "cuda", "cpu"]) -> Device:
             raise
         return "cpu"
     return "cuda"
+
+
+def _lacks_a_driver() -> bool:
+    """Finding that out by loading CUDA's libraries would take 200 MiB."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+    except OSError:
+        return True
+    return False
 
 
 def _load(model: bytes, device: Device) -> onnxruntime.InferenceSession:

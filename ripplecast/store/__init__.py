@@ -4,6 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Protocol
 
+LARGEST_PIECE = 8 * 2**20
+
+
+def pieces(blob: bytes) -> list[bytes]:
+    """For a list that its readers join. A Redis value holds only 512 MB."""
+    return [blob[at : at + LARGEST_PIECE] for at in range(0, len(blob), LARGEST_PIECE)]
+
 
 class Writes:
     """Changes to make together. Fields are removed and lists are cleared before anything is added."""

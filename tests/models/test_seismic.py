@@ -156,3 +156,11 @@ def test_bad_arguments_are_named(arguments, named):
 
 def test_the_example_in_the_docstring_runs():
     assert doctest.testmod(forecasts) == (0, 1)
+
+
+@pytest.mark.parametrize("name", CASCADES)
+def test_the_curve_is_the_forecast_at_each_repost_in_any_order(name):
+    seconds, followers = map(np.array, CASCADES[name])
+    each = [ripplecast.forecast(seconds, followers, at=age).final_size for age in np.sort(seconds[1:])]
+    shuffled = np.append(0, 1 + np.random.default_rng(0).permutation(len(seconds) - 1))
+    assert ripplecast.forecast_curve(seconds[shuffled], followers[shuffled]) == pytest.approx(each, rel=0.005)

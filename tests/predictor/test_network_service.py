@@ -13,7 +13,6 @@ from ripplecast.store.sqlite import SqliteStore
 from ripplecast_models.runtime import Session
 from ripplecast_models.users import Training
 from ripplecast_predictor import retrainer
-from ripplecast_predictor import trained as trained_files
 from ripplecast_predictor.published import read_state
 from ripplecast_predictor.trained import Trained, UserLedger, read_trained
 from ripplecast_predictor.training import train
@@ -103,7 +102,7 @@ async def test_the_old_model_keeps_serving_when_a_bad_one_is_published(service, 
 
 
 def test_the_pointer_switches_last_and_no_chunk_is_left_behind(monkeypatch):
-    monkeypatch.setattr(trained_files, "CHUNK_BYTES", 100)
+    monkeypatch.setattr("ripplecast.store.LARGEST_PIECE", 100)
     store, old, new = SqliteStore(), Trained(b"old" * 90, WINDOW), Trained(b"new" * 200, WINDOW)
     UserLedger(store, "twpn").publish(old, T0)
 

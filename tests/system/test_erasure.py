@@ -40,6 +40,19 @@ async def test_an_erased_user_leaves_no_trace_and_no_replay_revives_them(storage
         await assert_no_trace(service)
 
 
+async def test_what_an_erasure_rewrites_may_be_larger_than_one_value(tmp_path, monkeypatch):
+    monkeypatch.setattr("ripplecast.store.LARGEST_PIECE", 100)
+    async with pipeline(data=tmp_path) as service:
+        await service.send(EVENTS + passing(T0 + 2 * WINDOW))
+        await service.http.delete(f"/users/{GONE}")
+        await assert_no_trace(service)
+        (journal,) = service.backend.store.lists([f"journal:0:{T0 // 86_400}"])
+        assert max(map(len, journal)) == 100
+    async with pipeline(data=tmp_path) as service:
+        await service.send(EVENTS)
+        await assert_no_trace(service)
+
+
 async def test_an_erasure_may_come_before_the_events(service):
     await service.http.delete(f"/users/{GONE}")
     await service.send(EVENTS + passing(T0 + 2 * WINDOW))

@@ -18,7 +18,7 @@ from ripplecast_models.errors import ModelError
 if TYPE_CHECKING:
     from ripplecast_models.runtime import Regressor
 
-__all__ = ["AHEAD", "CascadeModel", "Forecaster", "Moment", "Outlook"]
+__all__ = ["AHEAD", "CascadeModel", "Forecaster", "Moment", "Outlook", "plain"]
 
 Bounds = tuple[float | None, ...]
 _UNKNOWN: Bounds = (None,) * len(SPANS)
@@ -92,7 +92,7 @@ class Forecaster:
 
     def _forecaster_of(self, moment: Moment) -> "Forecaster":
         if moment.watched < math.inf:
-            return _plain(self._horizon)
+            return plain(self._horizon)
         return self._below_floor if self._below_floor and moment.reposts < self.model.floor else self
 
     def _finished(self, moment: Moment) -> Outlook:
@@ -127,7 +127,8 @@ class Forecaster:
 
 
 @functools.lru_cache(maxsize=4)
-def _plain(horizon: float) -> Forecaster:
+def plain(horizon: float) -> Forecaster:
+    """SEISMIC as the paper has it, with no intervals."""
     return Forecaster(CascadeModel(horizon))
 
 

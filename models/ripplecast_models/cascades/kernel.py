@@ -6,6 +6,7 @@ notice edits there.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -30,9 +31,19 @@ EXACT_NEWEST = 6
 BINS_PER_DOUBLING = 16
 # The window's edge may cut a bin, so none within its reach holds more than this share of the reposts.
 MAX_SHARE_NEAR_WINDOW = 1 / 96
+MERGE_EVERY = 16
+
+MEAN_FOLLOWERS = 20
+SHORTEST_AGE = 1e-9  # below this, rates overflow
+RAMP_UP = 60.0
+TAPER_FROM = 86_400.0
 
 
-@njit(cache=True)
+# Dividing by a reciprocal that is worked out once takes a quarter off the sums.
+_DIVIDES_OFTEN = njit(cache=True, error_model="numpy", fastmath={"arcp"})
+
+
+@_DIVIDES_OFTEN
 def _reacted(delay: float, theta: float, plateau: float) -> tuple[float, float]:
     """Φ, the share of reactions that have come after `delay`, and its integral Ψ. `theta` is not 1."""
     if delay <= 0:
@@ -46,7 +57,7 @@ def _reacted(delay: float, theta: float, plateau: float) -> tuple[float, float]:
     return 1 - scale * decay, density * plateau * plateau / 2 + delay - plateau - tail
 
 
-@njit(cache=True)
+@_DIVIDES_OFTEN
 def _exposure(delay: float, window: float, theta: float, plateau: float) -> tuple[float, float]:
     """One follower's exposure within the window, and still to come, `delay` after an event."""
     share, integral = _reacted(delay, theta, plateau)
@@ -69,9 +80,9 @@ def due(ages: Floats, ahead: Floats, horizon: float, theta: float, plateau: floa
 def _window(bins: Floats, posted: float, age: float) -> float:
     """Half the age, held between its limits; or back to the sixth-newest event, where events are sparse."""
     newest = np.zeros(EXACT_NEWEST)  # ages, newest first; the post fills the places left over
-    for row in range(len(bins)):
+    for row in range(len(bins) - 1, -1, -1):  # bins are nearly in order, so most are then passed over
         moment = bins[row, TIME] - posted
-        for place in range(EXACT_NEWEST):
+        for place in range(EXACT_NEWEST if moment > newest[-1] else 0):
             if moment > newest[place]:
                 newest[place], moment = moment, newest[place]
     window = min(max(age / 2, MIN_WINDOW), MAX_WINDOW)
@@ -80,8 +91,8 @@ def _window(bins: Floats, posted: float, age: float) -> float:
     return window
 
 
-@njit(cache=True)
-def sums(
+@_DIVIDES_OFTEN
+def _sums(
     bins: Floats,
     posted: float,
     age: float,
@@ -117,6 +128,92 @@ def sums(
             within += bins[row, UNKNOWN] * filler * now
             to_come += bins[row, UNKNOWN] * filler * later
     return window, recent, within, to_come, post_within, post_to_come, known, reach + author_followers
+
+
+@njit(cache=True)
+def estimate(
+    bins: Floats,
+    reposts: int,
+    posted: float,
+    age: float,
+    author_followers: float,
+    horizon: float,
+    watched: float,
+    theta: float,
+    plateau: float,
+    alphas: Floats,
+) -> tuple[float, float, float, float, float]:
+    """The fields of `seismic.Estimate`. A negative `author_followers` is unknown, as is a negative result."""
+    age = age if age >= SHORTEST_AGE else 0.0
+    window, recent, within, to_come, post_within, post_to_come, known, reach = _sums(
+        bins, posted, age, max(author_followers, 0.0), max(watched, MIN_WINDOW), theta, plateau
+    )
+    alpha = _alpha(age, alphas)
+    scale = alpha * _damping(age, horizon)
+    by_time = recent * post_to_come / post_within if post_within > 0 else 0.0
+    lived = min(age, window)
+    rate = recent / max(lived - lived * lived / (2 * window), 1.0)
+    if author_followers < 0 or 2 * known < reposts or reach <= 0 or (within <= 0 < recent):
+        return scale * by_time, rate, -1.0, -1.0, -1.0
+    infectiousness = recent / within if recent else 0.0
+    first_generation = infectiousness * to_come
+    branching = MEAN_FOLLOWERS * infectiousness
+    blend = min(max(2 * branching - 1, 0.0), 1.0)
+    guarded = (1 - blend) * first_generation / max(1 - branching, 0.5) + blend * by_time
+    unguarded = alpha * first_generation / (1 - branching) if branching < 1 else -1.0
+    return scale * guarded, rate, infectiousness, first_generation, unguarded
+
+
+@njit(cache=True)
+def _alpha(age: float, alphas: Floats) -> float:
+    """`alphas` has a row of rising ages, and a row of α at each."""
+    ages, values, after = alphas[0], alphas[1], 1
+    while after < len(ages) - 1 and ages[after] <= age:
+        after += 1
+    along = min(max((age - ages[after - 1]) / (ages[after] - ages[after - 1]), 0.0), 1.0)
+    return float(values[after - 1] + (values[after] - values[after - 1]) * along)
+
+
+@njit(cache=True)
+def _damping(age: float, horizon: float) -> float:
+    taper_from = min(TAPER_FROM, horizon / 2)
+    return min(age / RAMP_UP, 1.0) * min(max((horizon - age) / (horizon - taper_from), 0.0), 1.0)
+
+
+@njit(cache=True)
+def curve(exact: Floats, author_followers: float, horizon: float, alphas: Floats) -> Floats:
+    """The final size forecast at the age of each repost, from one bin for each, in order of time."""
+    sizes, bins = np.empty(len(exact)), np.empty(exact.shape)
+    kept = done = merged = 0
+    for row in range(len(exact)):
+        for column in range(COLUMNS):
+            bins[kept, column] = exact[row, column]
+        kept, reposts, age = kept + 1, row + 1, exact[row, TIME]
+        if reposts < len(exact) and exact[reposts, TIME] == age:
+            continue  # those of one instant count together
+        if reposts - merged >= MERGE_EVERY:
+            kept, merged = merge(bins[:kept], float(reposts)), reposts
+        expected = estimate(
+            bins[:kept], reposts, 0.0, age, author_followers, horizon, math.inf, THETA, PLATEAU, alphas
+        )
+        sizes[done:reposts], done = reposts + expected[0], reposts
+    return sizes
+
+
+@njit(cache=True)
+def with_reposts(bins: Floats, times: Floats, followers: NDArray[Any]) -> Floats:
+    """`bins` and one exact bin for each repost. A negative follower count is unknown."""
+    joined = np.empty((len(bins) + len(times), COLUMNS))
+    for row in range(len(bins)):
+        for column in range(COLUMNS):
+            joined[row, column] = bins[row, column]
+    for repost in range(len(times)):
+        row = len(bins) + repost
+        joined[row, TIME] = joined[row, REACH_TIME] = times[repost]
+        joined[row, COUNT] = 1
+        joined[row, REACH] = max(followers[repost], 0)
+        joined[row, UNKNOWN] = followers[repost] < 0
+    return joined
 
 
 @njit(cache=True)

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from ripplecast.checkpoints import Offsets, Versioned
 from ripplecast.errors import Unavailable
-from ripplecast.store import Store, Writes
+from ripplecast.store import Store, Writes, pieces
 from ripplecast_models.users import NETWORKS
 from ripplecast_models.users.scores import Tally
 
@@ -17,8 +17,6 @@ TRAINED = ("habit", *NETWORKS)
 """The models that are trained ahead, and run at every close once they are published."""
 SERVED = (*REFITTED, *TRAINED)
 FIRST_DEFAULT = "mle-smooth"
-# Well under the 512 MB that a Redis value holds.
-CHUNK_BYTES = 8 * 2**20
 
 
 class FilePointer(msgspec.Struct, frozen=True):
@@ -121,8 +119,7 @@ def model_name(model: str) -> str:
 
 
 def write_blob(name: str, value: Prediction | ModelFile, writes: Writes) -> None:
-    blob = msgspec.msgpack.encode(value)
-    writes.replace(name, [blob[at : at + CHUNK_BYTES] for at in range(0, len(blob), CHUNK_BYTES)])
+    writes.replace(name, pieces(msgspec.msgpack.encode(value)))
 
 
 def read_blob(store: Store, name: str) -> bytes:

@@ -9,10 +9,10 @@ import msgspec
 
 from ripplecast.errors import Unavailable
 from ripplecast.retraining import Leased, Ledger, ledger_cell
-from ripplecast.store import Store, Writes
+from ripplecast.store import Store, Writes, pieces
 from ripplecast.times import HOUR
 from ripplecast_models.runtime import ModelError
-from ripplecast_predictor.published import CHUNK_BYTES, TRAINED, FilePointer
+from ripplecast_predictor.published import TRAINED, FilePointer
 
 _FILES = "trained"
 
@@ -48,13 +48,13 @@ class UserLedger(Ledger[TrainingState]):
 
     def publish(self, model: Trained, clock: float | None) -> None:
         """This ends any lease, and fences out its holder."""
-        blob = msgspec.msgpack.encode(model)
-        file = FilePointer(os.urandom(8), -(-len(blob) // CHUNK_BYTES))
+        chunks = pieces(msgspec.msgpack.encode(model))
+        file = FilePointer(os.urandom(8), len(chunks))
         abandoned, self.state.uploading = self.state.uploading, file
         self._commit(_removal(abandoned))
-        for number, field in enumerate(file.fields):
+        for field, chunk in zip(file.fields, chunks, strict=True):
             writes = Writes()
-            writes.puts[_FILES][field] = blob[number * CHUNK_BYTES : (number + 1) * CHUNK_BYTES]
+            writes.puts[_FILES][field] = chunk
             self._commit(writes)
         replaced = self.state.file
         self.state = TrainingState(

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ripplecast.columns import Flags
 from ripplecast.keys import Keys, combine, first_of_each, to_array
-from ripplecast.store import Store, Writes
+from ripplecast.store import Store, Writes, pieces
 from ripplecast.times import DAY
 from ripplecast_seismic.cascade import WITHDRAWN
 from ripplecast_seismic.key_index import KeyIndex
@@ -63,7 +63,7 @@ class Journal:
             if theirs.any():
                 entries[theirs, 1] = WITHDRAWN
                 cascades.append(entries[theirs, 0])
-                writes.replace(self._name("journal", day), [entries.tobytes()])
+                writes.replace(self._name("journal", day), pieces(entries.tobytes()))
         return np.concatenate(cascades)
 
     def days_before(self, cutoff: float) -> set[int]:

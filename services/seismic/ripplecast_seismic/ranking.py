@@ -72,7 +72,7 @@ class Ranking:
         """Those that are `due` and not `assessed` are gone."""
         scored = np.array(
             [
-                (int.from_bytes(cascade_key, "little"), *_due_and_scores(assessment, forecast))
+                (int.from_bytes(cascade_key, "little"), *_due_and_scores(cascade_key, assessment, forecast))
                 for cascade_key, (assessment, forecast) in assessed.items()
                 if assessment.cascade.seen >= EARLY_REPOSTS
             ],
@@ -88,10 +88,11 @@ class Ranking:
         writes.replace(self._queue)
 
 
-def _due_and_scores(assessment: Assessment, forecast: Forecast) -> tuple[float, ...]:
+def _due_and_scores(cascade_key: Key, assessment: Assessment, forecast: Forecast) -> tuple[float, ...]:
     if assessment.now < (joins := ranks_from(assessment)):
         return joins, *_WAITING
     rest = max((assessment.now - assessment.cascade.last) * _REST_PER_QUIET_SECOND, _SHORTEST_REST)
+    rest *= 0.5 + cascade_key[0] / 512  # or those scored together would all hold up one later tick
     return assessment.now + rest, *(score(forecast, order) for order in ORDERS)
 
 

@@ -10,7 +10,7 @@ from ripplecast.columns import AUTHOR, ID, TEXT, Columns, Flags
 from ripplecast.erasures import read_erased, record_erased
 from ripplecast.events import Event
 from ripplecast.keys import NO_KEY, Key, Keys, combine, first_of_each, key, partitions_of, to_array, to_list
-from ripplecast.store import Store, Writes
+from ripplecast.store import Store, Writes, pieces
 from ripplecast_seismic.cascade import (
     REPOST,
     TABLE,
@@ -217,7 +217,7 @@ class Update:
                 trimmed.append(cascade_key)
             if size:
                 cascade.recount(reposts)
-                self.writes.replace(archive_name(cascade_key), [reposts.tobytes()])
+                self.writes.replace(archive_name(cascade_key), pieces(reposts.tobytes()))
         self._note_authors_of(to_array(trimmed))  # their earlier entries are expiring
 
     def _drop_erased_authors(self) -> None:
