@@ -5,7 +5,8 @@ from typing import Annotated, TypeVar
 
 import msgspec
 from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
-from pydantic import BeforeValidator
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from ripplecast.forecasts import Forecast
 from ripplecast.times import parse_duration
@@ -40,10 +41,37 @@ Size = Annotated[
 ]
 
 
-@router.get(f"/cascades/{ID}/forecast", response_model=Forecast, responses=faults(404))
-async def forecast(request: Request, id: CascadeId, at: Age = None, above: Size = None) -> Response:
+class _Options(BaseModel):
+    at: Age = None
+    above: Size = None
+
+    @classmethod
+    def of(cls, request: Request) -> "_Options":
+        try:
+            return cls.model_validate(dict(request.query_params) if request.scope["query_string"] else {})
+        except ValidationError as error:
+            raise RequestValidationError(
+                [each | {"loc": ("query", *each["loc"])} for each in error.errors()]
+            ) from None
+
+
+_PARAMETERS = [
+    {"name": name, "in": "query", "schema": schema, "description": schema["description"]}
+    for name, schema in _Options.model_json_schema()["properties"].items()
+]
+
+
+@router.get(
+    f"/cascades/{ID}/forecast",
+    response_model=Forecast,
+    responses=faults(404),
+    openapi_extra={"parameters": _PARAMETERS},
+)
+async def forecast(request: Request, id: CascadeId) -> Response:
     """The forecast now, or as it stood at an earlier age."""
-    # The busiest route does without FastAPI's dependencies and encoder, which cost as much as a forecast.
+    # The busiest route does without FastAPI's options, dependencies and encoder, which cost two forecasts.
+    options = _Options.of(request)
+    at, above = options.at, options.above
     context: Context = request.app.state.context
     if at is None:
         answer = await context.forecasts.ask(Asked(id, above=above))
