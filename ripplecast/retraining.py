@@ -105,6 +105,11 @@ class Retraining(Service):
         self._model = model
         self._settings, self._store = backend.settings, backend.store
         self._inbox = None if self._settings.redis else Inbox(self._settings.data, model)
+        self._training = False
+
+    def progressed_at(self) -> float:
+        """A training has a time limit of its own, and a restart would only begin it again."""
+        return time.monotonic() if self._training else super().progressed_at()
 
     async def reset(self) -> None:
         """Nothing is kept between turns."""
@@ -120,6 +125,7 @@ class Retraining(Service):
             self._inbox.request.unlink(missing_ok=True)
         training = asyncio.create_task(_run(command, arguments))
         stopped = asyncio.create_task(self.stopping.wait())
+        self._training = True
         try:
             while not (training.done() or stopped.done()):
                 await asyncio.wait(
@@ -128,6 +134,7 @@ class Retraining(Service):
                 with contextlib.suppress(Unavailable):  # an outage need not cost the training
                     await asyncio.to_thread(ledger.lease, LEASE_SECONDS)
         finally:
+            self._training, self._turned_at = False, time.monotonic()
             training.cancel()
             stopped.cancel()
             await asyncio.wait([training])

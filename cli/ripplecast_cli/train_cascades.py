@@ -56,7 +56,7 @@ def train_cascades(settings: Settings, model: str, paths: Sequence[Path]) -> Non
 
 def roll_back(settings: Settings) -> None:
     def exchange(store: Store) -> None:
-        release = CascadeLedger(store).roll_back()
+        release = CascadeLedger(store).roll_back(read_horizon(store))
         note(f"version {release.version}, {release.name}, is back in service")
 
     require_storage(settings)

@@ -5,6 +5,7 @@ import contextlib
 
 import numpy as np
 
+from ripplecast_models.cascades.examples import Example
 from ripplecast_seismic.learning.retrainer import CascadeRetrainer
 from tests import harness
 from tests.harness import passing, post, repost
@@ -32,6 +33,10 @@ def cascades(delays, start, count, seed=0, least=0):
         yield f"c{int(start)}-{number}", posted, ages[ages < HORIZON]
 
 
+def examples(made):
+    return [Example(posted, ages, ages * 0 - 1, None, HORIZON) for _, posted, ages in made]
+
+
 def events(made, until=np.inf):
     stream = []
     for name, posted, ages in made:
@@ -50,6 +55,7 @@ async def learning(**settings):
     settings = {"horizon": HORIZON, "retrain": "learned", "retrain_every": "6h"} | settings
     async with harness.pipeline(**settings) as service:
         retrainer = CascadeRetrainer(service.backend)
+        service.services["retrainer"] = retrainer
         running = asyncio.create_task(retrainer.run())
         try:
             yield service

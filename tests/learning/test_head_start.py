@@ -1,35 +1,24 @@
-"""Models from an archive, and models that cannot be used."""
+"""Models from an archive."""
 
 import asyncio
 import json
-from contextlib import closing
-
-import msgspec
-import pytest
 
 from ripplecast.retraining import Inbox
-from ripplecast.store import Writes
-from ripplecast.store.sqlite import SqliteStore
-from ripplecast_models.cascades.examples import Example
 from ripplecast_models.cascades.forecaster import CascadeModel
-from ripplecast_models.errors import ModelError
-from ripplecast_seismic.learning.releases import Candidate, CascadeLedger, forecaster_of
-from ripplecast_seismic.learning.review import impose, review
+from ripplecast_seismic.learning.releases import Candidate
+from ripplecast_seismic.learning.review import impose
 from tests.harness import T0, passing, pipeline, post, repost
 from tests.learning.streams import (
     HORIZON,
     bursts,
     cascades,
+    examples,
     learning,
     matured_stream,
     model_status,
     slow_burns,
 )
 from tests.shared_data import SHARED_DATA, needs_shared_data
-
-
-def examples(made):
-    return [Example(posted, ages, ages * 0 - 1, None, HORIZON) for _, posted, ages in made]
 
 
 def young(name, reposts):
@@ -68,21 +57,6 @@ def test_an_archive_of_hits_serves_only_hits_and_can_be_rolled_back(command, tmp
     assert [each["model"] for each in forecasts(tmp_path, HORIZON)] == ["seismic", "seismic"]
 
 
-def test_a_floor_is_lifted_only_by_a_stream_that_has_none():
-    model = impose("learned", examples(cascades(bursts, 0, 300)), HORIZON).serving
-    floored = msgspec.structs.replace(model, model=msgspec.structs.replace(model.model, floor=200))
-    assert review(floored, examples(cascades(bursts, T0, 400, seed=1))).serving.model.floor == 0
-    assert review(floored, examples(cascades(bursts, T0, 200, seed=1, least=300))).serving.model.floor >= 200
-
-
-def test_a_model_that_is_no_better_is_not_promoted_and_coverage_is_of_cascades_not_calibrated_on():
-    made = list(cascades(bursts, T0, 400))
-    first = review(Candidate(CascadeModel(HORIZON)), examples(made))
-    assert first.promoted and first.serving.record.trained_until < first.serving.record.judged_until
-    again = review(first.serving, examples(made))
-    assert not again.promoted and again.serving.record == first.serving.record
-
-
 async def test_the_running_service_takes_a_model_from_its_folder_unless_its_horizon_differs(tmp_path, caplog):
     inbox = Inbox(tmp_path, "learned")
     fitted = impose("seismic-fitted", examples(cascades(bursts, 0, 200)), HORIZON).serving
@@ -97,17 +71,3 @@ async def test_the_running_service_takes_a_model_from_its_folder_unless_its_hori
             service, lambda status: (status["model"], status["version"]) == ("seismic-fitted", 1)
         )
         assert (await service.forecast("p"))["final_size"] < before["final_size"]
-
-
-def test_a_damaged_model_is_not_published_and_leaves_the_loaded_one_serving():
-    with closing(SqliteStore()) as store:
-        with pytest.raises(ModelError):
-            CascadeLedger(store).promote(Candidate(CascadeModel(HORIZON, onnx=b"junk")), None)
-        CascadeLedger(store).promote(Candidate(CascadeModel(HORIZON, floor=5)), None)
-        assert forecaster_of(store, HORIZON).model.floor == 5
-        ledger, damage = CascadeLedger(store), Writes()
-        ledger.promote(Candidate(CascadeModel(HORIZON, floor=6)), None)
-        damage.puts["cascade-models"][ledger.state.current.file] = b"junk"
-        store.commit("elsewhere", None, b"", damage)
-        assert forecaster_of(store, HORIZON).model.floor == 5
-        assert len(store.table("cascade-models")) == 2

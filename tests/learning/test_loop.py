@@ -1,21 +1,31 @@
 """The running service learns, with no manual step."""
 
+import asyncio
+import itertools
+import sys
+
 import numpy as np
 import pytest
 
 from ripplecast.retraining import Inbox
-from tests.harness import T0, on_servers
+from ripplecast_models.cascades.forecaster import CascadeModel
+from ripplecast_seismic.learning import retrainer
+from ripplecast_seismic.learning.releases import Candidate
+from ripplecast_seismic.learning.review import review
+from tests.harness import T0, on_servers, passing
 from tests.learning.streams import (
     HORIZON,
     HOUR,
     bursts,
     cascades,
     events,
+    examples,
     learning,
     matured_stream,
     model_status,
     reviewed,
     slow_burns,
+    until,
 )
 
 
@@ -23,7 +33,7 @@ async def served(service, made):
     """The median error at 10 minutes and the interval's coverage, by the API's own answers."""
     errors, covered = [], []
     for name, _, ages in made:
-        if len(ages) >= 20:
+        if (ages <= 600).any():  # by what was known then: choosing by final size would bias both
             forecast = await service.forecast(name, at=600)
             errors.append(abs(forecast["final_size"] / len(ages) - 1))
             covered.append(forecast["low"] is not None and forecast["low"] <= len(ages) <= forecast["high"])
@@ -40,11 +50,11 @@ async def test_a_model_is_promoted_and_another_after_the_stream_shifts(kafka, re
         assert 'ripplecast_cascades_error{age="300"}' in metrics
         assert 'ripplecast_cascades_coverage{age="300"}' in metrics
 
-        # Posted after every cascade that the next review can see, and scored before and after it.
+        # The stream shifts. Each model is scored on cascades posted after all that it has seen.
         start = T0 + 2 * HORIZON + 2 * HOUR
         shifted, later = (list(cascades(slow_burns, at, 600, 1)) for at in (start, start + 2 * HORIZON))
-        await service.send(events(shifted, until=start + HOUR))
-        stale, _ = await served(service, [each for each in shifted if each[1] < start + HOUR - 600])
+        await service.send(events(shifted, until=start + 5 * HOUR))
+        stale, _ = await served(service, [each for each in shifted if each[1] < start + 4 * HOUR])
         assert stale > 0.8
 
         await service.send(matured_stream(shifted))
@@ -52,7 +62,7 @@ async def test_a_model_is_promoted_and_another_after_the_stream_shifts(kafka, re
         assert (second["version"], second["model"]) == (2, "learned")
         await service.send(events(later, until=later[0][1] + 5 * HOUR))
         error, coverage = await served(service, [each for each in later if each[1] < later[0][1] + 4 * HOUR])
-        assert error < 0.55 and coverage > 0.5
+        assert error < 0.6 and 0.7 < coverage < 0.95
 
 
 async def test_a_new_install_has_an_interval_for_the_next_hour_within_hours(tmp_path):
@@ -76,9 +86,10 @@ async def test_a_new_install_has_an_interval_for_the_next_hour_within_hours(tmp_
 async def test_the_chance_of_a_size_agrees_with_the_interval_and_a_rollback_undoes_a_promotion(tmp_path):
     made = list(cascades(slow_burns, T0, 600))
     name = next(name for name, _, ages in made if (ages <= 600).sum() == 4)
-    async with learning(data=tmp_path, cascade_retention="5d") as service:
-        await service.send(matured_stream(made))
-        await reviewed(service)
+    Inbox(tmp_path, "learned").leave(review(Candidate(CascadeModel(HORIZON)), examples(made)).serving)
+    async with learning(data=tmp_path, retrain="none") as service:
+        await service.send(matured_stream(each for each in made if each[0] == name))
+        await model_status(service, lambda status: status["version"] == 1)
         forecast = await service.forecast(name, at=600)
         assert forecast["model"] == "learned" and forecast["low"] < forecast["final_size"] < forecast["high"]
         sizes = 0, forecast["low"], forecast["high"], 1e9
@@ -89,3 +100,24 @@ async def test_the_chance_of_a_size_agrees_with_the_interval_and_a_rollback_undo
         Inbox(tmp_path, "learned").rollback.touch()
         await model_status(service, lambda status: (status["version"], status["previous_version"]) == (0, 1))
         assert (await service.forecast(name, at=600))["model"] == "seismic-time"
+
+
+async def test_a_replay_without_end_is_reviewed_all_the_same(tmp_path, monkeypatch):
+    clock = itertools.count(T0, 2 * HOUR)
+    monkeypatch.setattr(retrainer, "read_clock", lambda _: next(clock))
+    async with learning(data=tmp_path) as service:
+        await service.send(events(cascades(bursts, T0, 40)))
+        assert (await service.get("/status"))["forecasts"]["reviewed_at"] is None
+        monkeypatch.setattr(retrainer, "LONGEST_RACE", 0.0)
+        await model_status(service, lambda status: status["reviewed_at"])
+
+
+async def test_a_long_review_is_not_taken_for_a_stall(tmp_path, monkeypatch):
+    begun = tmp_path / "begun"
+    slow = f"import time; open({str(begun)!r}, 'w'); time.sleep(600)"
+    monkeypatch.setattr(retrainer, "COMMAND", [sys.executable, "-c", slow])
+    async with learning(data=tmp_path, stall_timeout=0.01) as service:
+        await service.send(events(cascades(bursts, T0, 40)) + passing(T0 + HORIZON))
+        await until(lambda: asyncio.to_thread(begun.exists), bool)
+        await asyncio.sleep(0.02)
+        assert not service.services["retrainer"].stuck

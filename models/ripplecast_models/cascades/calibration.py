@@ -55,6 +55,14 @@ def calibrate(cases: Cases, previous: bytes | None = None) -> bytes | None:
     return None if np.isnan(table).all() else table.astype("<f4").tobytes()
 
 
+def filled(calibration: bytes | None, spare: bytes | None) -> bytes | None:
+    """With the cells of `spare` where it has none."""
+    if calibration is None or spare is None:
+        return calibration or spare
+    table = read_table(calibration)
+    return np.where(np.isnan(table), read_table(spare), table).astype("<f4").tobytes()
+
+
 def _pool(starts: list[int], stratum: int) -> slice:
     """The stratum's rows and, if they are few, its neighbours'. Tiny cascades say nothing of larger ones."""
     for reach in range(len(STRATA)):

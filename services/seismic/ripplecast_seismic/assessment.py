@@ -103,7 +103,9 @@ class Assessment:
         cut_short = any(early_life[0] <= since < early_life[1] for since, _ in self._coverage.silences)
         if cut_short or self.present().partial:
             return None
-        counted, watched = counting(reposts), min(self.age, horizon)
+        # Not its own age, which its reposts can carry past the clock: those that grew would mature first.
+        watched = min(max((self._coverage.clock or 0.0) - self.posted, 0.0), horizon)
+        counted = counting(reposts)
         counted = counted[counted["time"] <= self.posted + watched]
         seconds, followers = (
             np.maximum(counted["time"] - self.posted, 0),

@@ -1,5 +1,6 @@
 """The cascade model in service, the one before it, and how every process comes by the first."""
 
+import contextlib
 import math
 import os
 import time
@@ -30,6 +31,12 @@ class Record(msgspec.Struct, frozen=True):
     trained_until: float = 0.0
     judged_until: float = 0.0
     report: Report = Report()
+    trained_from: float = 0.0
+    """An archive may be from later than the stream."""
+
+    def spans(self, posted: float) -> bool:
+        """Whether the model may have trained on a cascade of that time."""
+        return self.trained_from <= posted <= self.trained_until
 
 
 class Candidate(msgspec.Struct, frozen=True):
@@ -79,18 +86,27 @@ class CascadeLedger(Ledger[LearningState]):
     def serving(self, horizon: float) -> Candidate:
         if (release := self.release(horizon)) is None:
             return Candidate(CascadeModel(horizon))
-        (file,) = self._store.fields(_TABLE, [release.file])
+        return self._read(release)
+
+    def repair(self, horizon: float) -> Candidate:
+        """The model in service, once any that cannot be loaded has given way to the one before."""
         try:
-            return Candidate(msgspec.msgpack.decode(file or b"", type=CascadeModel), release.record)
-        except msgspec.DecodeError as error:
-            raise ModelError(f"its file is damaged or gone: {error}") from error
+            serving = self.serving(horizon)
+            Forecaster(serving.model)
+        except ModelError as error:
+            self._switch(self.state.previous, None, Writes())
+            logger.warning("the published cascade model is withdrawn: %s", error)
+            return self.repair(horizon)
+        return serving
 
     def promote(self, candidate: Candidate, clock: float | None) -> None:
-        state, writes = self.state, Writes()
+        state, writes, horizon = self.state, Writes(), candidate.model.horizon
         Forecaster(candidate.model)  # or it raises
+        with contextlib.suppress(ModelError):  # the one in service is damaged
+            candidate = _keeping_intervals_below_floor(candidate, self.serving(horizon).model)
         state.versions += 1
         # Plain SEISMIC, so that the first promotion can be undone too.
-        previous = state.current or _stored(Candidate(CascadeModel(candidate.model.horizon)), 0, None, writes)
+        previous = self.release(horizon) or _stored(Candidate(CascadeModel(horizon)), 0, None, writes)
         self._switch(_stored(candidate, state.versions, clock, writes), previous, writes)
 
     def refresh(self, candidate: Candidate) -> None:
@@ -100,19 +116,42 @@ class CascadeLedger(Ledger[LearningState]):
         previous = self.state.previous if old else self.state.current
         self._switch(_stored(candidate, version, published_at, writes), previous, writes)
 
-    def roll_back(self) -> Release:
-        """Exchange the model in service with the one before."""
+    def roll_back(self, horizon: float | None) -> Release:
+        """Exchange the model in service with the one before, if that can be served at `horizon`."""
         if (previous := self.state.previous) is None:
             raise RipplecastError("there is no earlier cascade model to go back to")
+        try:
+            candidate = self._read(previous)
+            candidate.check_horizon(horizon)
+            Forecaster(candidate.model)
+        except ModelError as error:
+            raise RipplecastError(f"the earlier cascade model cannot be served: {error}") from error
         self._switch(previous, self.state.current, Writes())
         return previous
 
-    def _switch(self, current: Release, previous: Release | None, writes: Writes) -> None:
+    def _read(self, release: Release) -> Candidate:
+        (file,) = self._store.fields(_TABLE, [release.file])
+        try:
+            return Candidate(msgspec.msgpack.decode(file or b"", type=CascadeModel), release.record)
+        except msgspec.DecodeError as error:
+            raise ModelError(f"its file is damaged or gone: {error}") from error
+
+    def _switch(self, current: Release | None, previous: Release | None, writes: Writes) -> None:
         state = self.state
         dropped = (each for each in (state.current, state.previous) if each not in (current, previous))
         writes.removals[_TABLE] = [each.file for each in dropped if each]
         state.current, state.previous, state.leased_until = current, previous, 0.0
         self._commit(writes)
+
+
+def _keeping_intervals_below_floor(candidate: Candidate, old: CascadeModel) -> Candidate:
+    """Plain SEISMIC goes on serving the smaller cascades, so its intervals still hold."""
+    if not candidate.model.floor or candidate.model.calibration_below_floor:
+        return candidate
+    plain = old.calibration_below_floor if old.onnx or old.constants else old.calibration
+    model = msgspec.structs.replace(candidate.model, calibration_below_floor=plain)
+    Forecaster(model)  # or it raises
+    return Candidate(model, candidate.record)
 
 
 def _stored(candidate: Candidate, version: int, published_at: float | None, writes: Writes) -> Release:

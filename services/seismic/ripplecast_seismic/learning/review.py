@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ripplecast.retraining import LEARNED, work_as_child
+from ripplecast_models.cascades.calibration import filled
 from ripplecast_models.cascades.examples import Example, matured
 from ripplecast_models.cascades.fitting import fit_seismic
 from ripplecast_models.cascades.forecaster import CascadeModel, Forecaster
@@ -37,12 +38,13 @@ def review(serving: Candidate, examples: Sequence[Example]) -> Verdict:
     later = max(round(SHARE_TO_JUDGE * len(reposted)), 2 * FEWEST_CASCADES)
     verdict = Verdict(serving)
     if len(reposted) >= 2 * later:
-        split = max(reposted[-later - 1], serving.record.trained_until)
+        taught = (each.posted for each in grown if serving.record.spans(each.posted))
+        split = max([reposted[-later - 1], *taught])
         if not serving.record.judged_until:
             serving = _calibrated(replace(serving, record=replace(serving.record, judged_until=split)), grown)
         verdict.contested = True
         if winner := _contest(serving, grown, split):
-            serving, verdict.promoted = winner, True
+            serving, verdict.promoted = Candidate(_completed(winner.model, grown), winner.record), True
     verdict.serving = _calibrated(_judged(serving, grown), examples)
     return verdict
 
@@ -50,13 +52,15 @@ def review(serving: Candidate, examples: Sequence[Example]) -> Verdict:
 def impose(name: str, examples: Sequence[Example], horizon: float) -> Verdict:
     """What an operator asks for is trained on everything, and served with no contest."""
     model = TRAINERS[name](examples, horizon)
-    newest = matured(examples, horizon)[-1].posted
-    return Verdict(Candidate(model, Record(newest, newest)), contested=True, promoted=True)
+    grown = matured(examples, horizon)
+    record = Record(trained_from=grown[0].posted, trained_until=grown[-1].posted)
+    return Verdict(Candidate(model, record), contested=True, promoted=True)
 
 
 def _contest(incumbent: Candidate, grown: list[Example], split: float) -> Candidate | None:
     """The best challenger that beats the incumbent on the cascades after `split`, which none has seen."""
-    earlier, later = _between(grown, -math.inf, split), _between(grown, split, math.inf)
+    earlier = [each for each in grown if each.posted <= split]
+    later = _unseen(incumbent.record, grown, after=split)
     to_beat = score(Forecaster(incumbent.model), later)
     if to_beat.cascades < FEWEST_CASCADES:
         return None
@@ -72,7 +76,7 @@ def _contest(incumbent: Candidate, grown: list[Example], split: float) -> Candid
 def _challengers(incumbent: Candidate, earlier: list[Example]) -> Iterator[CascadeModel]:
     model, horizon = incumbent.model, incumbent.model.horizon
     if model.floor > (floor := floor_of(earlier, horizon)):
-        unseen = _between(earlier, incumbent.record.trained_until, math.inf)
+        unseen = _unseen(incumbent.record, earlier)
         yield calibrated(CascadeModel(horizon, model.onnx, model.constants, floor), unseen)
     if model.onnx or model.constants:
         yield calibrated(CascadeModel(horizon), earlier)
@@ -85,7 +89,8 @@ def _challengers(incumbent: Candidate, earlier: list[Example]) -> Iterator[Casca
 
 def _judged(serving: Candidate, grown: list[Example]) -> Candidate:
     """Newly matured cascades wait until there are enough for a report."""
-    report = score(Forecaster(serving.model), _between(grown, serving.record.judged_until, math.inf))
+    fresh = _unseen(serving.record, grown, after=serving.record.judged_until)
+    report = score(Forecaster(serving.model), fresh)
     if report.cascades < FEWEST_CASCADES:
         return serving
     return replace(serving, record=replace(serving.record, judged_until=grown[-1].posted, report=report))
@@ -95,14 +100,21 @@ def _calibrated(serving: Candidate, examples: Sequence[Example]) -> Candidate:
     model, record = serving.model, serving.record
     usable = [
         each
-        for each in _between(examples, record.trained_until, math.inf)
+        for each in _unseen(record, examples)
         if each.watched < model.horizon or each.posted <= record.judged_until
     ]
     return Candidate(calibrated(model, usable), record)
 
 
-def _between(examples: Sequence[Example], after: float, until: float) -> list[Example]:
-    return [each for each in examples if after < each.posted <= until]
+def _completed(model: CascadeModel, grown: list[Example]) -> CascadeModel:
+    """So that a promotion takes no interval away, the whole sample fills the cells that a part could not."""
+    whole = calibrated(model, grown)
+    return replace(whole, calibration=filled(model.calibration, whole.calibration))
+
+
+def _unseen(record: Record, examples: Sequence[Example], after: float = -math.inf) -> list[Example]:
+    """Those posted `after` some time that the model cannot have trained on."""
+    return [each for each in examples if each.posted > after and not record.spans(each.posted)]
 
 
 if __name__ == "__main__":

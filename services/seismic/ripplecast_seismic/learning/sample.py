@@ -1,7 +1,7 @@
 """The bounded sample that the cascade model learns from.
 
-A matured cascade is copied out, since it will expire. The copy has times and follower counts, and
-no id, name or text.
+A matured cascade is copied out, since it will expire. The copy has times and follower counts, under
+a hash of its id, and no name or text.
 """
 
 import msgspec
@@ -42,7 +42,7 @@ class Sampler:
 
     def __init__(self, store: Store, partition: int, coverage: Coverage) -> None:
         self._store, self._partition = store, partition
-        self._watch_list = WatchList(store, partition, coverage.partitions, coverage.horizon)
+        self._watch_list = WatchList(store, partition, coverage)
 
     def note(self, keys: Keys, sizes: Ints, firsts: Floats, writes: Writes) -> None:
         self._watch_list.note(keys, sizes, firsts, writes)
@@ -57,9 +57,10 @@ class Sampler:
         matured = matured[~np.isin(matured["key"], kept["key"])]
         # Twice what can be kept, as some will prove partial.
         matured = sample(matured, coverage.horizon, coverage.partitions / 2)
-        whole = CascadeQueries(self._store, {self._partition: coverage}).examples(
-            to_list(np.unique(matured["key"]))
-        )
+        queries = CascadeQueries(self._store, {self._partition: coverage})
+        found = queries.examples(to_list(np.unique(matured["key"])))
+        # A repost dated before its post puts a cascade in too early a cohort.
+        whole = {each: example for each, example in found.items() if example.watched >= coverage.horizon}
         matured = matured[np.isin(matured["key"], to_array(whole))]
         chosen = sample(np.concatenate([kept, matured]), coverage.horizon, coverage.partitions)
         writes.replace(_index_name(self._partition), [chosen.tobytes()])
@@ -73,7 +74,7 @@ def read_examples(store: Store) -> list[Example]:
     coverages = read_coverage(store)
     queries, examples = CascadeQueries(store, coverages), dict[Key, Example]()
     for partition, coverage in coverages.items():
-        followed = WatchList(store, partition, coverage.partitions, coverage.horizon).followed()
+        followed = WatchList(store, partition, coverage).followed()
         keys, masks = strata_of(sample(followed, coverage.horizon, coverage.partitions))
         strata = dict(zip(to_list(keys), masks, strict=True))
         for cascade_key, example in queries.examples(list(strata)).items():

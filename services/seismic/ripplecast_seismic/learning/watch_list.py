@@ -1,7 +1,8 @@
 """The cascades that one partition follows until they mature.
 
 Those that began at about the same time are a cohort. Of a cohort's cascades that reach a stratum,
-the ones with the lowest draws are followed.
+the ones with the lowest draws are followed. A cascade is noted when it changes, so one that began
+before the list did, or whose cohort has matured, is refused: it would get in only by having grown.
 """
 
 import numpy as np
@@ -10,6 +11,7 @@ from ripplecast.keys import Keys, combine
 from ripplecast.store import Store, Writes
 from ripplecast_models.cascades.examples import STRATA, Ints, stratum_of
 from ripplecast_models.cascades.kernel import Floats
+from ripplecast_seismic.coverage import Coverage
 from ripplecast_seismic.learning.draws import (
     ENTRY,
     Entries,
@@ -23,6 +25,7 @@ COHORTS_PER_HORIZON = 28
 MOST_IN_COHORT = 400
 """For each stratum, over all partitions."""
 _LEAST_GROWTH = 1_000
+_STARTS = "watched-since"
 
 
 class WatchList:
@@ -31,19 +34,27 @@ class WatchList:
     _full_cells: Ints
     _highest_draws: Floats
 
-    def __init__(self, store: Store, partition: int, partitions: int, horizon: float) -> None:
+    def __init__(self, store: Store, partition: int, coverage: Coverage) -> None:
         self._name = f"watched:{partition}"
-        self._horizon, self._period = horizon, horizon / COHORTS_PER_HORIZON
-        self._most = -(-MOST_IN_COHORT // partitions)
+        self._horizon, self._period = coverage.horizon, coverage.horizon / COHORTS_PER_HORIZON
+        self._most = -(-MOST_IN_COHORT // coverage.partitions)
+        clock, field = coverage.clock or 0.0, b"%d" % partition
+        (start,) = store.fields(_STARTS, [field])
+        self._unsaved = {} if start else {field: repr(clock).encode()}
+        self._open_from = max(float(start or clock), self._matured_before(clock))
         self._hold(to_entries(store.lists([self._name])[0]))
 
     def note(self, keys: Keys, sizes: Ints, firsts: Floats, writes: Writes) -> None:
         """Take in cascades that have changed."""
+        if self._unsaved:
+            writes.puts[_STARTS].update(self._unsaved)
+            self._unsaved = {}
         entries = np.empty(len(keys), ENTRY)
         entries["key"], entries["first"], entries["stratum"] = keys, firsts, stratum_of(sizes)
         cells = self._cells(entries)
         at = self._full_cells.searchsorted(cells)
-        entries = entries[(self._full_cells[at] != cells) | (draws(keys) < self._highest_draws[at])]
+        has_room = (self._full_cells[at] != cells) | (draws(keys) < self._highest_draws[at])
+        entries = entries[has_room & (firsts >= self._open_from)]
         marks = self._marks(entries)
         if not len(entries := entries[np.array([mark not in self._listed for mark in marks], np.bool_)]):
             return
@@ -56,7 +67,8 @@ class WatchList:
 
     def take_matured(self, clock: float, writes: Writes) -> Entries:
         """Stop following the cohorts that are wholly past the horizon, and return their draw."""
-        before = (clock - self._horizon) // self._period * self._period
+        before = self._matured_before(clock)
+        self._open_from = max(self._open_from, before)
         if self._earliest >= before:
             return to_entries([])
         entries = to_entries(self._chunks)
@@ -66,6 +78,9 @@ class WatchList:
 
     def followed(self) -> Entries:
         return self._lowest(in_lower_strata_too(to_entries(self._chunks)))
+
+    def _matured_before(self, clock: float) -> float:
+        return (clock - self._horizon) // self._period * self._period
 
     def _rewrite(self, entries: Entries, writes: Writes) -> None:
         self._hold(self._lowest(entries))
