@@ -4,6 +4,8 @@ import msgspec
 import numpy as np
 
 from ripplecast_models.cascades.calibration import read_table
+from ripplecast_models.cascades.evaluation import MODELS, Training, evaluate
+from ripplecast_models.cascades.examples import Example
 from ripplecast_models.cascades.forecaster import CascadeModel
 from ripplecast_models.cascades.training import calibrated
 from ripplecast_seismic.learning.releases import Candidate
@@ -41,3 +43,15 @@ def test_a_model_from_a_later_archive_is_judged_and_replaced_by_an_earlier_strea
     assert review(model, archive).serving.record.report.cascades == 0
     assert review(model, examples(cascades(slow_burns, T0, 100))).serving.record.report.cascades > 40
     assert review(model, examples(cascades(slow_burns, T0, 200))).promoted
+
+
+def test_the_large_cascades_of_a_stratified_sample_do_not_set_the_intervals_of_small_ones():
+    rng = np.random.default_rng(0)
+
+    def made(count, size):
+        spreads = (np.sort(slow_burns(rng, rng.poisson(size))) for _ in range(count))
+        return [Example(T0, ages, ages * 0 - 1, None, HORIZON) for ages in spreads]
+
+    sample = made(60, 100) + made(200, 1000)
+    small = evaluate(MODELS["seismic"](Training(sample, HORIZON)), made(500, 100), 1800, HORIZON).overall
+    assert 0.7 < small.interval_coverage < 0.95

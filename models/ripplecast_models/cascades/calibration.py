@@ -38,7 +38,7 @@ def calibration_ages(horizon: float) -> Floats:
     return life_ages(np.linspace(0, 1, AGES), horizon)
 
 
-def calibrate(cases: Cases, previous: bytes | None = None) -> bytes | None:
+def calibrate(cases: Cases, previous: bytes | None = None, enough: int = ENOUGH) -> bytes | None:
     """From forecasts at `calibration_ages`. A cell with too little evidence stays as it was."""
     table = np.full(_SHAPE, np.nan) if previous is None else read_table(previous)
     actual = np.log1p(cases.future + np.random.default_rng(0).random((len(cases.future), 1)))
@@ -48,7 +48,7 @@ def calibrate(cases: Cases, previous: bytes | None = None) -> bytes | None:
         rows = rows[np.argsort(strata[rows], kind="stable")]
         starts = strata[rows].searchsorted(np.arange(len(STRATA) + 1)).tolist()
         for stratum in range(len(STRATA)):
-            pool = rows[_pool(starts, stratum)]
+            pool = rows[_pool(starts, stratum, enough)]
             if len(pool) >= FEWEST:
                 small = stratum < _SMALL_STRATA
                 table[slot, stratum, span] = _cell(forecast[pool, span], actual[pool, span], small)
@@ -63,12 +63,12 @@ def filled(calibration: bytes | None, spare: bytes | None) -> bytes | None:
     return np.where(np.isnan(table), read_table(spare), table).astype("<f4").tobytes()
 
 
-def _pool(starts: list[int], stratum: int) -> slice:
+def _pool(starts: list[int], stratum: int, enough: int) -> slice:
     """The stratum's rows and, if they are few, its neighbours'. Tiny cascades say nothing of larger ones."""
     for reach in range(len(STRATA)):
         first = starts[max(stratum - reach, min(stratum, _SMALL_STRATA))]
         last = starts[min(stratum + reach + 1, len(STRATA))]
-        if last - first >= ENOUGH:
+        if last - first >= enough:
             break
     return slice(first, last)
 

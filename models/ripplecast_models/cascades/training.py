@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from ripplecast_models.cascades import features, growth, kernel, network
-from ripplecast_models.cascades.calibration import calibrate, calibration_ages
+from ripplecast_models.cascades.calibration import FEWEST, calibrate, calibration_ages
 from ripplecast_models.cascades.examples import Example, Ints, matured, thinned
 from ripplecast_models.cascades.forecaster import CascadeModel, Forecaster
 from ripplecast_models.cascades.judging import judged_ages
@@ -60,9 +60,9 @@ def calibrated(model: CascadeModel, examples: Sequence[Example]) -> CascadeModel
         # It will not serve smaller cascades, so its errors on them must not widen its intervals.
         cases = Cases(*(column[cases.observed >= model.floor] for column in cases))  # type: ignore[arg-type]
         below_floor = calibrated(CascadeModel(horizon, calibration=below_floor), examples).calibration
-    return msgspec.structs.replace(
-        model, calibration=calibrate(cases, model.calibration), calibration_below_floor=below_floor
-    )
+    # It borrows little: a stratified sample is rich in large cascades, and those err differently.
+    calibration = calibrate(cases, model.calibration, enough=FEWEST)
+    return msgspec.structs.replace(model, calibration=calibration, calibration_below_floor=below_floor)
 
 
 def floor_of(examples: Sequence[Example], horizon: float = math.inf) -> int:
