@@ -122,10 +122,11 @@ def stream_from(checkpoints: list[IngestCheckpoint], spans: list[Span], wall: fl
     clock = _latest((None if clock is None else min(clock, wall), reached))
     live = any(checkpoint.live for checkpoint in checkpoints)
     live = live or (clock is not None and clock >= wall - LIVE_WITHIN)
+    clock = _latest((clock, wall)) if live and not behind else clock
     return Stream(
-        clock=_latest((clock, wall)) if live and not behind else clock,
+        clock=clock,
         live=live,
-        silences=silences(checkpoint.days for checkpoint in checkpoints),
+        silences=silences((checkpoint.days for checkpoint in checkpoints), clock),
         gaps=[gap for checkpoint in checkpoints for gap in checkpoint.gaps],
         read=Offsets(spans[0].topic_id, positions),
         spans=spans,

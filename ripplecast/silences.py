@@ -26,12 +26,14 @@ def note_times(days: ActiveDays, times: Sequence[float] | NDArray[np.float64]) -
             note_time(days, moment)
 
 
-def silences(partitions: Iterable[ActiveDays]) -> list[Silence]:
-    """From the epoch to the first event, and every later stretch of more than a day."""
+def silences(partitions: Iterable[ActiveDays], clock: float | None = None) -> list[Silence]:
+    """From the epoch to the first event, and every later stretch of more than a day, up to `clock`."""
     found: list[Silence] = []
     heard = 0.0
     for first, last in sorted(span for days in partitions for span in days.values()):
         if not found or first - heard > DAY:
             found.append((heard, first))
         heard = max(heard, last)
+    if found and clock is not None and clock - heard > DAY:
+        found.append((heard, clock))
     return found

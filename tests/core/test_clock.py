@@ -84,6 +84,13 @@ def test_only_a_live_stream_follows_the_wall_clock_and_only_at_zero_lag():
     assert live.look(wall=T0 + DAY).clock == T0 + DAY
 
 
+def test_a_live_feed_that_has_stopped_is_a_silence_before_it_resumes():
+    topic = Topic()
+    topic.read(0, (T0, "a"))
+    assert topic.look(wall=T0).silences == topic.look(wall=T0 + DAY).silences == [(0, T0)]
+    assert topic.look(wall=T0 + 2 * DAY).silences == [(0, T0), (T0, T0 + 2 * DAY)]
+
+
 def test_the_clock_never_passes_the_wall_clock():
     topic = Topic()
     topic.read(0, (T0 - 5, "a"), (T0 + 590, "hasty"))
