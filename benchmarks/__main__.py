@@ -16,6 +16,7 @@ SECTIONS = (
     "reads",
     "curve",
     "interfaces",
+    "commands",
 )
 """The modules of `benchmarks.sections`. Each has a `run`, and its docstring's first line is its title."""
 

@@ -1,5 +1,6 @@
 """Time taken through each interface that users call."""
 
+import itertools
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -26,17 +27,24 @@ def requests(api: Process) -> Iterator[tuple[str, float]]:
     largest = api.http.get("/cascades?limit=1").json()["cascades"][0]
     users = api.http.get("/predict/users").json()["total"]
     cascade = f"/cascades/{largest['id']}"
+    fresh = itertools.count()  # in a query, it keeps an answer from being reused
     for name, path in {
         "GET /healthz": "/healthz",
         f"GET a forecast, {largest['observed']:,} reposts": f"{cascade}/forecast",
         "GET the same with ?at=1h": f"{cascade}/forecast?at=1h",
         "GET its history": f"{cascade}/history",
         "GET the top 100 cascades": "/cascades",
+        "GET a search that finds nothing": "/cascades?q=nothing{}",
+        "GET the top 1,000 as CSV": "/cascades?limit=1000&format=csv&unused={}",
+        "GET a cascade's amplifiers": f"{cascade}/amplifiers",
+        "GET /alerts": "/alerts",
+        "GET /metrics": "/metrics",
+        "GET the page": "/",
         f"GET the top 100 of {users:,} users": "/predict/users",
         "GET 1,000 of /activity": "/activity",
         "GET /status": "/status",
     }.items():
-        yield name, seconds(lambda path=path: api.http.get(path).raise_for_status(), 50)
+        yield name, seconds(lambda path=path: api.http.get(path.format(next(fresh))).raise_for_status(), 50)
     what_if = {"active": [f"sim-user-{number}" for number in range(1000)]}
     yield (
         "POST a what-if",
