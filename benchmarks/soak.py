@@ -20,7 +20,7 @@ from tests.servers import Kafka, Redis
 DAYS, USERS = 90, 3000
 MIB = 2**20
 # As on an install without PyTorch. A published TWCRN adds the fixed size of its file.
-NO_NETWORKS = {"retrain": "habit"}
+NO_NETWORKS = {"retrain": "habit,learned"}
 
 
 def send(api: Process, events: list[Event], sent: int) -> int:

@@ -13,6 +13,7 @@ import uvicorn
 from fastapi import FastAPI
 from uvicorn.loops.auto import auto_loop_factory
 
+from ripplecast.allocator import share_one_arena
 from ripplecast.backend import Backend, open_backend
 from ripplecast.errors import RipplecastError
 from ripplecast.service import Service, logger
@@ -50,6 +51,7 @@ def host_services(settings: Settings, names: Collection[str], source: Source | N
     # The workers report its faults, once each. It would repeat them many times a second.
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     tune_for_batches()
+    share_one_arena()
     # SQLite hands over the GIL at every row, and would wait the default 5 ms to get it back.
     sys.setswitchinterval(0.0005)
     port = settings.port if "api" in names else settings.worker_port

@@ -2,8 +2,6 @@
 
 import asyncio
 import contextlib
-import ctypes
-import platform
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -11,6 +9,7 @@ from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.errors import KafkaError, NoOffsetForPartitionError, OffsetOutOfRangeError
 
+from ripplecast.allocator import keep_freed_memory
 from ripplecast.errors import Stale, Unavailable
 from ripplecast.log import Batch
 from ripplecast.log.kafka_client import quietly, started
@@ -22,14 +21,6 @@ SESSION_SECONDS = 10
 # aiokafka copies each decoded record into an object of 11 fields, which takes longer than parsing its JSON.
 # It has no option for this. The decoded record has the value, key and offset, so consumers are given that.
 PartitionRecords._consumer_record = lambda _records, _partition, record: record
-
-
-def _keep_freed_memory() -> None:
-    """glibc would give each fetch's buffers back to the kernel, and fault them in again for the next."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
-        ctypes.CDLL(None).mallopt(trim_threshold, 2**26)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)
 
 
 class KafkaConsumer(ConsumerRebalanceListener):
@@ -52,7 +43,7 @@ class KafkaConsumer(ConsumerRebalanceListener):
         )
 
     async def start(self) -> None:
-        _keep_freed_memory()
+        keep_freed_memory()
         # Subscribing afterwards lets the group form in the background, however long that takes.
         await started(self._consumer, self._options)
         self._consumer.subscribe([self._topic], listener=self)
