@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple, Protocol
 
 from ripplecast.backend import Backend
@@ -61,6 +62,11 @@ class _Claim:
     handler: Handler
     progressed_at: float = field(default_factory=time.monotonic)
 
+    def process(self, batch: Batch) -> Effects:
+        effects = self.handler.process(batch)
+        self.handler.checkpoint.offset = batch.end
+        return effects
+
 
 class Worker(Service):
     def __init__(
@@ -102,8 +108,8 @@ class Worker(Service):
 
         batches = await self._gather(consumer)
         self._idle, cpu_before = not batches, time.process_time()
-        for batch in batches:
-            await self._process(batch)
+        if batches:
+            await self._process(batches)
         self._work_cost = time.process_time() - cpu_before
         if began - self._acknowledged_at >= ACKNOWLEDGE_EVERY and self._claims:
             self._acknowledged_at = began
@@ -132,35 +138,43 @@ class Worker(Service):
             await consumer.close()
             raise
 
-    async def _commit(self, number: int, effects: Effects) -> None:
+    async def _commit(self, work: Mapping[int, Callable[[], Effects]]) -> None:
         """The order that every guarantee rests on.
 
-        1. The handler has worked out the effects from the stored state, and changed nothing outside itself.
+        1. The handler works out the effects from the stored state, and changes nothing outside itself.
         2. Messages go to the log. If they are sent twice, their readers drop the repeats.
         3. The writes and the new checkpoint go to the store together, unless the checkpoint has changed.
 
         After a failure at any step, work begins again from whichever checkpoint the store holds.
+        The partitions take each step together, so that they share one request to the log.
         """
-        claim = self._claims[number]
-        checkpoint = claim.handler.checkpoint
-        if effects.messages:
-            await self.backend.log.append(effects.messages)
-        try:
-            if effects.writes or checkpoint.dump() != claim.stored:
-                value = checkpoint.dump_next()
-                store = self.backend.store
-                await asyncio.to_thread(store.commit, claim.cell, claim.stored, value, effects.writes)
-                claim.stored = value
-        except Stale as fault:
+        effects = await asyncio.to_thread(lambda: {number: each() for number, each in work.items()})
+        if messages := [message for each in effects.values() for message in each.messages]:
+            await self.backend.log.append(messages)
+        for number, fault in (await asyncio.to_thread(self._write, effects)).items():
             self._drop(number, "stale", str(fault))
 
-    async def _process(self, batch: Batch) -> None:
-        claim = self._claims[batch.partition]
+    def _write(self, effects: dict[int, Effects]) -> dict[int, Stale]:
+        refused = {}
+        for number, (writes, _) in effects.items():
+            claim = self._claims[number]
+            if writes or claim.handler.checkpoint.dump() != claim.stored:
+                value = claim.handler.checkpoint.dump_next()
+                try:
+                    self.backend.store.commit(claim.cell, claim.stored, value, writes)
+                    claim.stored = value
+                except Stale as fault:
+                    refused[number] = fault
+        return refused
+
+    async def _process(self, batches: list[Batch]) -> None:
+        claims = {batch.partition: self._claims[batch.partition] for batch in batches}
         with WORK_SECONDS.labels(self.name).time():
-            effects = await asyncio.to_thread(claim.handler.process, batch)
-            claim.handler.checkpoint.offset = batch.end
-            await self._commit(batch.partition, effects)
-        claim.progressed_at = time.monotonic()
+            await self._commit(
+                {each.partition: partial(claims[each.partition].process, each) for each in batches}
+            )
+        for claim in claims.values():
+            claim.progressed_at = time.monotonic()
 
     async def _claim(self, partitions: set[int]) -> None:
         cascade_partitions = len(await self.backend.log.spans("reposts"))
@@ -181,6 +195,7 @@ class Worker(Service):
         self._far_behind = unread > FAR_BEHIND_RECORDS
         spans = stream.spans if self._topic == "events" else await self.backend.log.spans(self._topic)
         cells = await asyncio.to_thread(self.backend.store.cells, [c.cell for c in self._claims.values()])
+        ticks = {}
         for (number, claim), stored in zip(list(self._claims.items()), cells, strict=True):
             # An idle worker writes nothing, so this is how it learns that the store was emptied.
             if stored != claim.stored or number >= len(spans):
@@ -192,7 +207,8 @@ class Worker(Service):
             if checkpoint.offset == spans[number].end:
                 claim.progressed_at = time.monotonic()
                 checkpoint.close_gaps([] if stream.clock is None else [stream.clock])
-            await self._commit(number, await asyncio.to_thread(claim.handler.tick, stream, spans[number]))
+            ticks[number] = partial(claim.handler.tick, stream, spans[number])
+        await self._commit(ticks)
         self._ticked_at = time.monotonic()
         self._tick_cost = self._ticked_at - began
 
