@@ -1,10 +1,10 @@
 """The loop that turns a topic's records into stored state, with each record's effect made once."""
 
 import asyncio
+import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from typing import NamedTuple, Protocol
 
 from ripplecast.backend import Backend
@@ -20,6 +20,8 @@ from ripplecast.store import Writes
 SHORTEST_TURN = 0.025
 # While there is a backlog, ticks take at most one part in this many of the time.
 WORK_PER_TICK = 10
+# Events wait during a tick, so after this long a busy worker leaves its other partitions to the next one.
+LONGEST_TICK = 0.01
 ACKNOWLEDGE_EVERY = 2.0
 # A larger batch writes each cascade once for more events. So a busy worker goes on reading for a multiple of
 # the CPU that its last batches took, and for the longest time while the stream is far behind in any case.
@@ -61,6 +63,7 @@ class _Claim:
     stored: bytes | None
     handler: Handler
     progressed_at: float = field(default_factory=time.monotonic)
+    ticked_at: float = -math.inf
 
     def process(self, batch: Batch) -> Effects:
         effects = self.handler.process(batch)
@@ -102,7 +105,7 @@ class Worker(Service):
             await self._claim(unclaimed)
         rest = TICK if self._idle else max(TICK, WORK_PER_TICK * self._tick_cost)
         if unclaimed or began - self._ticked_at >= rest:
-            await self._tick()
+            await self._tick(math.inf if unclaimed or self._idle else LONGEST_TICK)
         if self._claims.keys() != assigned:
             return
 
@@ -138,7 +141,7 @@ class Worker(Service):
             await consumer.close()
             raise
 
-    async def _commit(self, work: Mapping[int, Callable[[], Effects]]) -> None:
+    async def _commit(self, work: Callable[[], dict[int, Effects]]) -> None:
         """The order that every guarantee rests on.
 
         1. The handler works out the effects from the stored state, and changes nothing outside itself.
@@ -148,7 +151,7 @@ class Worker(Service):
         After a failure at any step, work begins again from whichever checkpoint the store holds.
         The partitions take each step together, so that they share one request to the log.
         """
-        effects = await asyncio.to_thread(lambda: {number: each() for number, each in work.items()})
+        effects = await asyncio.to_thread(work)
         if messages := [message for each in effects.values() for message in each.messages]:
             await self.backend.log.append(messages)
         for number, fault in (await asyncio.to_thread(self._write, effects)).items():
@@ -171,7 +174,7 @@ class Worker(Service):
         claims = {batch.partition: self._claims[batch.partition] for batch in batches}
         with WORK_SECONDS.labels(self.name).time():
             await self._commit(
-                {each.partition: partial(claims[each.partition].process, each) for each in batches}
+                lambda: {each.partition: claims[each.partition].process(each) for each in batches}
             )
         for claim in claims.values():
             claim.progressed_at = time.monotonic()
@@ -188,14 +191,13 @@ class Worker(Service):
             handler.checkpoint.dump_next()
             self._claims[number] = _Claim(cell, stored, handler)
 
-    async def _tick(self) -> None:
+    async def _tick(self, longest: float) -> None:
         began = time.monotonic()
         stream = await read_stream(self.backend)
         unread = sum(span.end for span in stream.spans) - sum(stream.read.offsets)
         self._far_behind = unread > FAR_BEHIND_RECORDS
         spans = stream.spans if self._topic == "events" else await self.backend.log.spans(self._topic)
         cells = await asyncio.to_thread(self.backend.store.cells, [c.cell for c in self._claims.values()])
-        ticks = {}
         for (number, claim), stored in zip(list(self._claims.items()), cells, strict=True):
             # An idle worker writes nothing, so this is how it learns that the store was emptied.
             if stored != claim.stored or number >= len(spans):
@@ -207,10 +209,18 @@ class Worker(Service):
             if checkpoint.offset == spans[number].end:
                 claim.progressed_at = time.monotonic()
                 checkpoint.close_gaps([] if stream.clock is None else [stream.clock])
-            ticks[number] = partial(claim.handler.tick, stream, spans[number])
-        await self._commit(ticks)
+        await self._commit(lambda: self._tick_handlers(stream, spans, time.monotonic() + longest))
         self._ticked_at = time.monotonic()
         self._tick_cost = self._ticked_at - began
+
+    def _tick_handlers(self, stream: Stream, spans: list[Span], deadline: float) -> dict[int, Effects]:
+        effects = {}
+        for number, claim in sorted(self._claims.items(), key=lambda item: item[1].ticked_at):
+            effects[number] = claim.handler.tick(stream, spans[number])
+            claim.ticked_at = time.monotonic()
+            if claim.ticked_at > deadline:
+                break
+        return effects
 
     def _drop(self, number: int, cause: str, reason: str) -> None:
         logger.info("%s will load partition %d again: %s", self.name, number, reason)
