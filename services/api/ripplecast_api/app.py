@@ -31,6 +31,7 @@ def create_app(backend: Backend, services: Sequence[Service] = ()) -> FastAPI:
         app.include_router(module.router, dependencies=security, responses=faults(401, 403, 422, 503))
     app.include_router(probes(services, context))
     app.include_router(page.router)
+    app.router.routes.insert(0, cascades.shortcut)
     handle_faults(app)
     app.add_middleware(ReuseLists, context=context)
     app.add_middleware(Guard, settings=backend.settings)

@@ -1,5 +1,6 @@
 """Who may reach the API."""
 
+import functools
 import hmac
 import ipaddress
 
@@ -50,6 +51,7 @@ class Guard:
         return None
 
 
+@functools.lru_cache(maxsize=16)  # parsing an address is slow
 def _could_be_rebound(host: str) -> bool:
     """A web page's own domain can be pointed at loopback. A public domain has a dot, and is no address."""
     name = host if host.endswith("]") or ":" not in host else host.rpartition(":")[0]

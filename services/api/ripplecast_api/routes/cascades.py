@@ -7,6 +7,7 @@ import msgspec
 from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, BeforeValidator, ValidationError
+from starlette.routing import Route
 
 from ripplecast.forecasts import Forecast
 from ripplecast.times import parse_duration
@@ -17,6 +18,7 @@ from ripplecast_seismic.queries import Asked, CascadeQueries
 
 router = APIRouter(tags=["cascades"])
 T = TypeVar("T")
+FORECAST = f"/cascades/{ID}/forecast"
 
 
 @dataclass
@@ -48,29 +50,35 @@ class _Options(BaseModel):
     @classmethod
     def of(cls, request: Request) -> "_Options":
         try:
-            return cls.model_validate(dict(request.query_params) if request.scope["query_string"] else {})
+            return cls.model_validate(dict(request.query_params))
         except ValidationError as error:
             raise RequestValidationError(
                 [each | {"loc": ("query", *each["loc"])} for each in error.errors()]
             ) from None
 
 
+_NO_OPTIONS = _Options()
 _PARAMETERS = [
     {"name": name, "in": "query", "schema": schema, "description": schema["description"]}
     for name, schema in _Options.model_json_schema()["properties"].items()
 ]
 
 
+async def _shortcut(request: Request) -> Response:
+    request.scope["route"] = shortcut  # for the metrics
+    return await forecast(request, request.path_params["id"])
+
+
+shortcut = Route(FORECAST, _shortcut)
+"""Goes before all other routes. FastAPI's routing and parameters would cost more than the forecast does."""
+
+
 @router.get(
-    f"/cascades/{ID}/forecast",
-    response_model=Forecast,
-    responses=faults(404),
-    openapi_extra={"parameters": _PARAMETERS},
+    FORECAST, response_model=Forecast, responses=faults(404), openapi_extra={"parameters": _PARAMETERS}
 )
 async def forecast(request: Request, id: CascadeId) -> Response:
     """The forecast now, or as it stood at an earlier age."""
-    # The busiest route does without FastAPI's options, dependencies and encoder, which cost two forecasts.
-    options = _Options.of(request)
+    options = _Options.of(request) if request.scope["query_string"] else _NO_OPTIONS
     at, above = options.at, options.above
     context: Context = request.app.state.context
     if at is None:
