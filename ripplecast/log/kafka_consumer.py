@@ -68,8 +68,9 @@ class KafkaConsumer(ConsumerRebalanceListener):
             wanted = positions.get(partition.partition)
             if wanted is not None and wanted != self._positions.get(partition.partition):
                 self._consumer.seek(partition, wanted)
-                self._consumer.resume(partition)
                 self._positions[partition.partition] = wanted
+            if partition.partition in self._positions:
+                self._consumer.resume(partition)
         batches = []
         fetched = await self._fetch(wait)
         for partition in self._consumer.assignment():
@@ -82,6 +83,8 @@ class KafkaConsumer(ConsumerRebalanceListener):
                 records = fetched.get(partition, ())
                 values, offsets = [record.value for record in records], [record.offset for record in records]
                 batches.append(Batch(partition.partition, values, offsets, end))
+        if batches:  # or the client would fetch at once, and the next poll would get what is a whole turn old
+            self._consumer.pause(*self._consumer.assignment())
         return batches
 
     async def _fetch(self, wait: float) -> dict[TopicPartition, list[Any]]:
