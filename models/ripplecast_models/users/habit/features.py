@@ -1,6 +1,7 @@
 """What `habit` knows of a user when a window opens. Training and serving both call `features`."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 import numpy as np
 
@@ -57,8 +58,12 @@ def predict_with(
 ) -> Probabilities:
     """Each user's chance of reacting next. A file of the first release needs its `width` given."""
     columns = slice(width if width == SHORT_RUN_WIDTH else None)
-    chances = (run(table[:, columns]) for table in latest_features(past))
-    return np.concatenate([np.empty(0, np.float32), *chances])
+    runs: list[Future[Probabilities]] = []
+    with ThreadPoolExecutor(1) as beside:  # a block is run while the next one's features are made
+        for table in latest_features(past):
+            wait(runs[-1:])  # or the blocks would pile up
+            runs.append(beside.submit(run, table[:, columns]))
+    return np.concatenate([np.empty(0, np.float32), *(each.result() for each in runs)])
 
 
 def _running_totals(marked: list[Places], users: Places) -> Totals:
