@@ -65,7 +65,8 @@ class Columns:
         rows = np.frombuffer(bytearray().join(packed), ROW)
         # Reposts that name the same original and author share a label, so its strings are passed on once.
         shared = combine(rows["root"], rows["target_user"]) + rows["has_text"]
-        labelled = np.where(rows["kind"] == _KINDS["repost"], shared, np.arange(len(rows), dtype=np.uint64))
+        own = np.arange(2, len(rows) + 2, dtype=np.uint64)  # 0 and 1 are of the reposts that name neither
+        labelled = np.where(rows["kind"] == _KINDS["repost"], shared, own)
         firsts, rows["label"] = numbered(labelled)
         some = [events[place] for place in firsts.tolist()]
         ids = [event.root if event.kind == "repost" else event.id for event in some]

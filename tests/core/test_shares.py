@@ -1,5 +1,7 @@
 import msgspec
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from ripplecast.columns import AUTHOR, ID, TEXT, Columns
 from ripplecast.errors import BadRecord
@@ -94,3 +96,27 @@ def test_a_damaged_share_is_a_bad_record(damage):
 def test_writers_and_readers_agree_on_a_cascades_partition():
     keys = [key(str(number)) for number in range(100)]
     assert partitions_of(to_array(keys), 7).tolist() == [partition_of(each, 7) for each in keys]
+
+
+@given(
+    st.lists(
+        st.builds(
+            Event,
+            time=st.just(T0),
+            user=st.sampled_from("uv"),
+            kind=st.sampled_from(["post", "repost", "delete"]),
+            id=st.sampled_from("pq"),
+            root=st.sampled_from([None, "p"]),
+            target_user=st.sampled_from([None, "u"]),
+            text=st.sampled_from([None, "hi"]),
+        ),
+        min_size=1,
+        max_size=6,
+    )
+)
+@example([Event(user="u", kind="repost", text="names no original"), Event(user="u", kind="delete", id="p")])
+@example([Event(user="u", kind="post", id="p"), Event(user="u", kind="repost")])
+def test_each_event_has_the_label_of_its_own_original(events):
+    assert labels(Columns.of(events)) == [
+        (each.cascade, each.target_user if each.kind == "repost" else each.user, each.text) for each in events
+    ]
