@@ -12,7 +12,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from ripplecast.errors import RipplecastError, Stale, Unavailable
-from ripplecast.store import Writes
+from ripplecast.store import Writes, pieces
 
 CONNECTIONS = 32
 # Short, so that the API's 503 is prompt. It limits silence, not the length of a reply.
@@ -32,7 +32,8 @@ class _Packer:
         ]
         sized: list[object] = [0] * (2 * len(words))
         sized[::2], sized[1::2] = map(len, words), words
-        return [(b"*%d\r\n" + b"$%d\r\n%b\r\n" * len(words)) % (len(words), *sized)]
+        # In pieces, because the timeout covers the whole of each send.
+        return pieces((b"*%d\r\n" + b"$%d\r\n%b\r\n" * len(words)) % (len(words), *sized))
 
 
 class RedisStore:
