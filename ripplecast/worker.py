@@ -21,7 +21,9 @@ SHORTEST_TURN = 0.025
 # While there is a backlog, ticks take at most one part in this many of the time.
 WORK_PER_TICK = 10
 # Events wait during a tick, so after this long a busy worker leaves its other partitions to the next one.
+# It still gets round them all in a few ticks, since `wait=true` and the API's measure of lag depend on that.
 LONGEST_TICK = 0.01
+MOST_TICKS_PER_ROUND = 4
 ACKNOWLEDGE_EVERY = 2.0
 # A larger batch writes each cascade once for more events. So a busy worker goes on reading for a multiple of
 # the CPU that its last batches took, and for the longest time while the stream is far behind in any case.
@@ -218,7 +220,7 @@ class Worker(Service):
         for number, claim in sorted(self._claims.items(), key=lambda item: item[1].ticked_at):
             effects[number] = claim.handler.tick(stream, spans[number])
             claim.ticked_at = time.monotonic()
-            if claim.ticked_at > deadline:
+            if claim.ticked_at > deadline and MOST_TICKS_PER_ROUND * len(effects) >= len(self._claims):
                 break
         return effects
 

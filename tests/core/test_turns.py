@@ -56,7 +56,11 @@ async def counting(kafka, redis_server):
         await counting.run()
 
 
-async def test_a_busy_worker_with_slow_ticks_takes_its_partitions_in_turn(counting, monkeypatch):
+@pytest.mark.parametrize(("ticks_per_round", "each_tick"), [(3, 1), (2, 2)])
+async def test_a_busy_worker_with_slow_ticks_takes_its_partitions_in_turn(
+    counting, monkeypatch, ticks_per_round, each_tick
+):
+    monkeypatch.setattr(worker, "MOST_TICKS_PER_ROUND", ticks_per_round)
     for name in ("LONGEST_TICK", "WORK_PER_TICK"):
         monkeypatch.setattr(worker, name, 0)
     turns = []
@@ -69,8 +73,10 @@ async def test_a_busy_worker_with_slow_ticks_takes_its_partitions_in_turn(counti
         elif counting.ticked:  # an idle worker ticks them all
             turns.clear()
         counting.ticked.clear()
-    assert sorted(turns[:3]) == [[0], [1], [2]]
-    assert turns[3:] == turns[:3]
+    assert {len(turn) for turn in turns} == {each_tick}
+    order = [number for turn in turns for number in turn]
+    assert sorted(order[:3]) == list(PARTITIONS)
+    assert order == order[:3] * 2 * each_tick
 
 
 async def test_a_stale_partition_does_not_undo_the_others_of_its_turn(counting):
