@@ -153,6 +153,25 @@ def test_a_refresh_changes_figures_but_neither_focus_nor_order_under_the_reader(
         send(served, [delete("hare", NOW), delete("snail", NOW)])
 
 
+def test_a_deleted_post_leaves_a_list_that_the_keyboard_is_in(served, desk):
+    send(
+        served,
+        [*cascade("stays", NOW - 300, text="duel a"), *cascade("goes", NOW - 300, FANS[:3], text="duel b")],
+    )
+    try:
+        page = desk("#/?q=duel&sort=final_size")
+        expect(headlines(page)).to_have_text(["duel a", "duel b"])
+        headlines(page).first.focus()
+        send(served, [delete("goes", NOW)])
+        refresh(page)
+        expect(page.get_by_text("Left the list")).to_be_visible()
+        page.clock.fast_forward(31_000)
+        expect(headlines(page)).to_have_text(["duel a"])
+        expect(headlines(page).first).to_be_focused()
+    finally:
+        send(served, [delete("stays", NOW), delete("goes", NOW)])
+
+
 def test_a_cascades_page_is_reached_by_keyboard_and_shows_its_curves_and_amplifiers(desk):
     page = desk()
     headlines(page).first.press("Enter")

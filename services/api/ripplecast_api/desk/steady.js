@@ -4,6 +4,8 @@ import { h } from "./dom.js";
 
 // A page that was left scrolled, or with the pointer parked on it, must not stay frozen.
 const IDLE_MS = 60000;
+// A row may have gone because its post was deleted, or its author erased.
+const GONE_MS = 30000;
 let stirredAt = 0;
 for (const type of ["pointermove", "pointerdown", "keydown", "scroll"]) {
   addEventListener(type, () => (stirredAt = Date.now()), { passive: true });
@@ -24,11 +26,14 @@ export function steadyOrder(area, keyOf, refresh, offer) {
     return pointed || (top < 0 && bottom > 0);
   }
 
-  /** `fresh` in the order to show. A held row that is not among them is marked `gone`. */
+  /** `fresh` in the order to show. A held row that is not among them is marked `gone`, and goes before long. */
   function arrange(fresh) {
     const byKey = new Map(fresh.map((row) => [keyOf(row), row]));
     const held = shown.length > 0 && reading();
-    shown = held ? shown.map((row) => byKey.get(keyOf(row)) ?? { ...row, gone: true }) : fresh;
+    const kept = (held ? shown : [])
+      .map((row) => byKey.get(keyOf(row)) ?? { gone: Date.now(), ...row })
+      .filter((row) => !row.gone || Date.now() - row.gone < GONE_MS);
+    shown = kept.length ? kept : fresh;
     const moved =
       shown.length !== fresh.length || shown.some((row, place) => keyOf(row) !== keyOf(fresh[place]));
     button.classList.toggle("offered", moved);
