@@ -47,6 +47,18 @@ async def test_an_alert_has_the_same_id_in_a_new_store(tmp_path):
     assert ids == [ids[0]] * 2
 
 
+async def test_a_new_rule_inherits_nothing_from_a_deleted_one_that_began_like_it(service):
+    huge = {"kind": "forecast", "size": 1000}
+    old = await add_rule(service, huge)
+    await service.http.put(f"/alerts/rules/{old['id']}", json=BIG)
+    await service.send(cascade("p"))
+    await service.http.delete(f"/alerts/rules/{old['id']}")
+    new = await add_rule(service, huge)
+    await service.send([repost("p", T0 + 200, f"late-{number}") for number in range(1001)])
+    assert [alert["rule_id"] for alert in await listed(service)] == [new["id"], old["id"]]
+    assert new["id"] != old["id"]
+
+
 async def test_each_kind_fires_on_its_own_cascades(service):
     for rule in (BIG, {"kind": "supercritical"}, {"kind": "author", "author": "ana"}):
         await add_rule(service, rule)

@@ -16,6 +16,7 @@ from ripplecast_seismic.coverage import read_coverage
 
 CELL = "alerts:rules"
 _ATTEMPTS = 50
+_MOST_RETIRED = 1000
 
 T = TypeVar("T")
 
@@ -33,6 +34,8 @@ class Entry(msgspec.Struct):
 class Rulebook(Versioned):
     entries: dict[str, Entry] = {}
     """By id, oldest first."""
+    retired: list[str] = []
+    """The ids of deleted rules. A new rule with one would inherit its alerts, and not fire where it had."""
 
 
 def read_rules(store: Store) -> dict[str, Rule]:
@@ -44,7 +47,8 @@ def create_rule(store: Store, rule: Rule) -> str:
     """Returns its id. It is safe to repeat: if an equal rule exists, that one's id is returned."""
     new = _entry(store, rule)
 
-    def add(entries: dict[str, Entry]) -> str:
+    def add(book: Rulebook) -> str:
+        entries = book.entries
         for rule_id, entry in entries.items():
             if entry.rule == rule:
                 return rule_id
@@ -52,7 +56,7 @@ def create_rule(store: Store, rule: Rule) -> str:
             raise BadRule(f"rules: there are already {MAX_RULES}, the limit; delete one first")
         # From the rule itself, so that its alerts keep their ids if it is made again in an emptied store.
         rule_id = key(rule.model_dump_json(exclude_none=True)).hex()
-        while rule_id in entries:
+        while rule_id in entries or rule_id in book.retired:
             rule_id = key(rule_id).hex()
         entries[rule_id] = new
         return rule_id
@@ -64,17 +68,23 @@ def replace_rule(store: Store, rule_id: str, rule: Rule) -> bool:
     """False if there is no such rule."""
     new = _entry(store, rule)
 
-    def replace(entries: dict[str, Entry]) -> bool:
-        if rule_id in entries:
-            entries[rule_id] = new
-        return rule_id in entries
+    def replace(book: Rulebook) -> bool:
+        if rule_id in book.entries:
+            book.entries[rule_id] = new
+        return rule_id in book.entries
 
     return _change(store, replace)
 
 
 def delete_rule(store: Store, rule_id: str) -> bool:
     """False if there is no such rule."""
-    return _change(store, lambda entries: entries.pop(rule_id, None) is not None)
+
+    def delete(book: Rulebook) -> bool:
+        if found := book.entries.pop(rule_id, None) is not None:
+            book.retired = [*book.retired, rule_id][-_MOST_RETIRED:]
+        return found
+
+    return _change(store, delete)
 
 
 def forget_erased_authors(store: Store) -> None:
@@ -93,12 +103,12 @@ def _entry(store: Store, rule: Rule) -> Entry:
     return Entry(rule.model_dump(), max(clocks, default=0.0))
 
 
-def _change(store: Store, change: Callable[[dict[str, Entry]], T]) -> T:
+def _change(store: Store, change: Callable[[Rulebook], T]) -> T:
     for _ in range(_ATTEMPTS):
         (stored,) = store.cells([CELL])
         book = Rulebook.load(stored)
         before = dict(book.entries)
-        result = change(book.entries)
+        result = change(book)
         with contextlib.suppress(Stale):
             if book.entries != before:
                 store.commit(CELL, stored, book.dump_next(), Writes())
