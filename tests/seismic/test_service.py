@@ -156,6 +156,18 @@ async def test_the_author_of_a_cascade_that_outlives_retention_can_still_be_eras
     assert (await service.http.get("/cascades/p/forecast")).status_code == 404
 
 
+@pytest.mark.parametrize("erased_first", [False, True])
+async def test_an_unseen_post_whose_id_names_its_erased_author_is_removed(service, erased_first):
+    did = "did:plc:ana"
+    root = f"at://{did}/app.bsky.feed.post/3k"
+    if erased_first:
+        await service.http.delete(f"/users/{did}")
+    await service.send([repost(each, T0, user, target_user=did) for each in (root, "p") for user in "abc"])
+    await service.http.delete(f"/users/{did}")
+    assert (await service.http.get(f"/cascades/{root}/forecast")).status_code == 404
+    assert (await service.forecast("p"))["seen"] == 3
+
+
 @pytest.mark.parametrize("days", [3, 20, 3650])
 async def test_one_old_event_does_not_hide_that_the_stream_began_in_mid_cascade(service, days):
     await service.send([post("old", T0 - days * DAY)])

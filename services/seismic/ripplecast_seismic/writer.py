@@ -224,7 +224,8 @@ class Update:
         for cascade_key, cascade in list(self.changed.items()):
             if cascade.author is None or key(cascade.author) not in self._erased:
                 continue
-            if cascade.posted is None:  # only a repost says that it is theirs
+            names_them = cascade.id.startswith(f"at://{cascade.author}/")
+            if cascade.posted is None and not names_them:  # only a repost says that it is theirs
                 cascade.author, cascade.text, cascade.unlabelled = None, None, True
             else:
                 self._bury(to_array([cascade_key]), np.array([cascade.last]))
