@@ -27,7 +27,7 @@ HISTORY = 8 * DAY
 WINDOWS_SCORED = 2
 # A cascade can fire an alert once it is a minute old.
 FIRST_BREAKOUT_AGE = 20.0
-RULE = Rule(kind="forecast", size=200, name="Taking off")
+RULE = Rule(kind="supercritical", size=200, name="Taking off")
 
 
 def run_demo(settings: Settings) -> None:
