@@ -88,7 +88,7 @@ class _Service:
         if response.status_code == httpx.codes.UNAUTHORIZED:
             raise RipplecastError(f"{self._host} wants its API token: set RIPPLECAST_TOKEN to it")
         problem = f"{self._host} answered {response.status_code}: {response.text[:200]}"
-        raise (_Busy if response.status_code in (429, 502, 503, 504) else RipplecastError)(problem)
+        raise (_Busy if response.status_code in (408, 429, 502, 503, 504) else RipplecastError)(problem)
 
 
 class _Kafka:

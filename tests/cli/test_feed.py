@@ -12,8 +12,9 @@ from websockets.sync.server import serve
 
 from ripplecast.events import UNTIMED, Event
 from ripplecast_cli import destinations, pacing
+from tests.alerts.support import Receiver
 from tests.api.stream import cascade
-from tests.harness import COMMAND, T0, Process, environment, eventually, json_lines, run_command
+from tests.harness import COMMAND, T0, Process, environment, eventually, json_lines, post, run_command
 from tests.ingest.samples import POST, encode, first_wire
 
 TOKEN = "a-long-secret"
@@ -141,6 +142,13 @@ def test_events_that_the_service_refuses_fail_the_command(feed):
     )
     status, out, err = feed("events")
     assert (status, out) == (1, totals(9, rejected=1)) and "simulated" in err
+
+
+def test_an_upload_that_timed_out_is_sent_again(command, tmp_path):
+    (tmp_path / "one.jsonl").write_bytes(json_lines([post("p", T0)]))
+    with Receiver(408, 400) as service:
+        assert "answered 400" in command("feed", "one.jsonl", "--url", service.url).complaint
+    assert service.messages == [post("p", T0)] * 2
 
 
 def test_a_missing_token_is_named(command, served):
