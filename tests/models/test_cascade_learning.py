@@ -192,6 +192,11 @@ def test_a_floor_is_found_in_a_selected_archive_and_not_in_a_stream():
     assert floor_of(PAST[:20] + [each._replace(strata=0b11110) for each in LARGE * 3]) == 0
 
 
+def test_ordinary_posts_in_a_selected_archive_do_not_hide_its_floor():
+    for most in (0, 2):
+        assert floor_of([*LARGE, *(each for each in PAST if len(each.seconds) <= most)]) == 30
+
+
 def test_below_its_floor_a_model_serves_seismic_with_intervals_only_from_the_stream(brief_training):
     model = train(live_like(100, 3, appeal=7, spread=0.2), WEEK)
     small = [Example(0, np.array([20.0, 90, 400]), np.full(3, 100.0), 500, WEEK)]

@@ -18,7 +18,7 @@ from ripplecast_models.errors import ModelError
 FEWEST_CASCADES = 50
 """Matured cascades with a repost."""
 MOST_IN_STRATUM = 2_000
-LEAST_FLOOR = 3
+LEAST_FLOOR, FEWEST_FOR_A_FLOOR = 3, 20
 EXPORT_CHECKS, EXPORT_TOLERANCE = 2_000, 1e-3
 
 STRETCHES, MEMBERS = 8, 16
@@ -70,7 +70,16 @@ def floor_of(examples: Sequence[Example], horizon: float = math.inf) -> int:
     # Only the lowest stratum is drawn from all posts.
     drawn = [each for each in examples if each.strata & 1]
     sizes = np.sort([each.size(horizon) for each in matured(drawn, horizon) or drawn])
-    if not len(sizes) or (tenth := sizes[len(sizes) // 10]) < LEAST_FLOOR:
+    # Ordinary posts mixed into a selected archive do not teach that a cascade of 3 reposts may die.
+    under_way = [(least, sizes[sizes >= least]) for least in (1, LEAST_FLOOR)]
+    floors = [
+        _floor(some, LEAST_FLOOR * least) for least, some in under_way if len(some) >= FEWEST_FOR_A_FLOOR
+    ]
+    return max([_floor(sizes, LEAST_FLOOR), *floors])
+
+
+def _floor(sizes: Ints, least: int) -> int:
+    if not len(sizes) or (tenth := sizes[len(sizes) // 10]) < least:
         return 0
     return int(sizes[sizes.searchsorted(0.8 * tenth)])
 
