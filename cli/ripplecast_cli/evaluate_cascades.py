@@ -20,6 +20,7 @@ from ripplecast_models.cascades.training import floor_of
 from ripplecast_models.errors import ModelError
 
 TRAINING_SHARE = 0.6
+REPOSTS_TO_TELL_APART = 5
 HEADINGS = {
     "median_ape": "median error",
     "p75_ape": "75th",
@@ -30,7 +31,12 @@ HEADINGS = {
     "interval_coverage": "coverage",
     "interval_width": "width",
 }
-PLOTTED = {"median_ape": "Median error", "kendall_tau": "Kendall's tau", "top_k_coverage": "Top-k coverage"}
+PLOTTED = {
+    "median_ape": "Median error",
+    "kendall_tau": "Kendall's tau",
+    "top_k_coverage": "Top-k coverage",
+    "interval_coverage": "Interval coverage",
+}
 
 
 class Request(NamedTuple):
@@ -127,9 +133,11 @@ def _split(examples: list[Example], request: Request) -> tuple[list[Example], li
     if not request.training_files:
         cut = int(TRAINING_SHARE * len(examples))
         return examples[:cut], examples[cut:]
-    if {path.resolve() for path in request.files} & {path.resolve() for path in request.training_files}:
-        note("a file is both trained on and scored, which flatters the trained models")
-    return _read(request.training_files, request.horizon, "--train: ").examples, examples
+    training = _read(request.training_files, request.horizon, "--train: ").examples
+    taught = {each.seconds.tobytes() for each in training if len(each.seconds) >= REPOSTS_TO_TELL_APART}
+    if shared := sum(each.seconds.tobytes() in taught for each in examples):
+        note(f"{shared:,} cascades are both trained on and scored, which flatters the trained models")
+    return training, examples
 
 
 def _summaries(

@@ -26,6 +26,7 @@ from ripplecast_models.users.evaluation import (
     mean_and_deviation,
     regular_users,
 )
+from ripplecast_predictor.history import outages
 
 Results = dict[str, tuple[Scores, Scores | None]]
 
@@ -44,6 +45,8 @@ def print_evaluation(
     if graph and not set(names) & set(networks.USE_A_GRAPH):
         raise RipplecastError(f"--graph is only for {', '.join(networks.USE_A_GRAPH)}; name one in --models")
     history = _chosen_history(read_activity(paths), window, prominence)
+    if down := int(outages(history).sum()):
+        note(f"{down:,} empty windows look like outages; they are trained on and scored like any others")
     follows = read_follows(graph, history.users) if graph else None
     if follows:
         note(f"{len(follows):,} rows of the graph join two of the users")

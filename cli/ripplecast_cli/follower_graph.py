@@ -28,7 +28,7 @@ def _pairs(path: Path) -> Iterator[tuple[str, str]]:
         for number, line in enumerate(map(str.strip, lines), 1):
             if not line or line.startswith("#"):
                 continue
-            separator = next((each for each in "\t," if each in line), " ")
+            separator = next((each for each in "\t,;" if each in line), " ")
             (row,) = csv.reader([line], delimiter=separator, skipinitialspace=True)
             if len(row) != 2 or not all(row):
                 raise BadFile(

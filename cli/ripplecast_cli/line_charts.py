@@ -1,6 +1,5 @@
 """Line charts of scores from 0 to 1, side by side, as SVG."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from xml.sax.saxutils import escape
 
@@ -8,6 +7,8 @@ Lines = Mapping[str, Sequence[float | None]]
 
 WIDTH, HEIGHT, MARGIN, LEGEND = 260, 260, 50, 130
 COLOURS = ("#000", "#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#888", "#8a5", "#63a")
+DASHES = ("none", "7 5", "2 4")  # so that a line shows through an equal one
+LABEL_WIDTH = 30
 
 
 def svg(panels: Mapping[str, Lines], ticks: Mapping[float, str], axis: str) -> str:
@@ -21,12 +22,13 @@ def svg(panels: Mapping[str, Lines], ticks: Mapping[float, str], axis: str) -> s
         parts.append(f'<g transform="translate({MARGIN + index * (WIDTH + MARGIN)} {MARGIN})">')
         parts += _frame(title, places, axis)
         for name, values in lines.items():
-            parts += _line(list(places), values, colours[name])
+            parts += _line(list(places), values, colours[name], DASHES[names.index(name) % len(DASHES)])
         parts.append("</g>")
     legend = len(panels) * (WIDTH + MARGIN) + 20
     for index, name in enumerate(names):
         parts.append(f'<circle cx="{legend}" cy="{MARGIN + 20 * index}" r="5" fill="{colours[name]}"/>')
         parts.append(_text(legend + 12, MARGIN + 20 * index + 4, name, "start"))
+    parts.append(_text(legend - 5, HEIGHT + MARGIN, "○ off the scale", "start"))
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{legend + LEGEND}" height="{HEIGHT + 2 * MARGIN}" '
         'font-family="sans-serif" font-size="12">\n<rect width="100%" height="100%" fill="#fff"/>\n'
@@ -42,18 +44,22 @@ def _frame(title: str, places: Mapping[float, str], axis: str) -> Iterator[str]:
         y = HEIGHT * (1 - fifth / 5)
         yield f'<path d="M0 {y:.1f}h{WIDTH}" stroke="#ddd"/>'
         yield _text(-6, y + 4, f"{fifth / 5:.1f}", "end")
+    free_from = 0.0
     for x, label in places.items():
-        yield _text(x, HEIGHT + 18, label)
+        if x >= free_from:
+            free_from = x + LABEL_WIDTH
+            yield _text(x, HEIGHT + 18, label)
 
 
-def _line(places: list[float], values: Sequence[float | None], colour: str) -> Iterator[str]:
+def _line(places: list[float], values: Sequence[float | None], colour: str, dashes: str) -> Iterator[str]:
     points = []
     for x, value in zip(places, values, strict=True):
-        if value is not None and math.isfinite(value):
+        if value is not None:
             y, fill = HEIGHT * (1 - min(max(value, 0), 1)), colour if 0 <= value <= 1 else "#fff"
             points.append(f"{x:.1f},{y:.1f}")
             yield f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3" stroke="{colour}" fill="{fill}"/>'
-    yield f'<polyline points="{" ".join(points)}" stroke="{colour}" stroke-width="1.5" fill="none"/>'
+    stroke = f'stroke="{colour}" stroke-width="1.5" stroke-dasharray="{dashes}"'
+    yield f'<polyline points="{" ".join(points)}" {stroke} fill="none"/>'
 
 
 def _text(x: float, y: float, text: str, anchor: str = "middle") -> str:

@@ -18,7 +18,7 @@ from ripplecast_models.runtime import ModelError
 from ripplecast_models.users import History, Training
 from ripplecast_models.users.networks import USE_A_GRAPH
 from ripplecast_models.users.user_list import with_user_list
-from ripplecast_predictor.history import read_retained
+from ripplecast_predictor.history import read_retained, unlabel_outages
 from ripplecast_predictor.published import TRAINED, read_state
 from ripplecast_predictor.trained import Trained, UserLedger
 from ripplecast_predictor.training import train
@@ -56,6 +56,8 @@ class Trainer:
     def _train_on_files(self, paths: Sequence[Path]) -> Trained:
         history = history_of(read_activity(paths), self._settings.window)
         history.complete[-1] = False  # the files end somewhere inside it
+        if down := unlabel_outages(history):
+            note(f"{down:,} empty windows are taken for outages, and not learned from")
         # The service knows only those who have been active.
         trained = self._train(history.only(history.first_active < history.windows))
         trained.file_windows = history.windows

@@ -7,7 +7,7 @@ import pytest
 
 from ripplecast_models.cascades import training
 from ripplecast_models.cascades.evaluation import MODELS
-from tests.harness import T0, json_lines, post, repost
+from tests.harness import T0, json_lines, passing, post, repost
 from tests.models.cascade_samples import HOUR, live_like
 from tests.shared_data import SHARED_DATA, needs_shared_data
 
@@ -71,7 +71,36 @@ def test_the_table_and_the_plot_name_each_model(command, table, tmp_path):
     assert [row[:2] for row in rows] == [["5m", "observed"], ["5m", "dpm"], ["1h", "observed"], ["1h", "dpm"]]
     assert rows[1][3] == "inf"
     labels = set(ElementTree.parse(tmp_path / "scores.svg").getroot().itertext())
-    assert {"observed", "dpm", "5m", "1h", "Median error"} <= labels
+    assert {"observed", "dpm", "5m", "1h", "Median error", "Interval coverage"} <= labels
+    assert (
+        'fill="#fff"/>\n<' in (tmp_path / "scores.svg").read_text().partition("<circle")[2]
+    )  # dpm's infinity
+
+
+def test_cascades_that_are_trained_on_under_another_name_are_counted(command, table):
+    shared = sum(len(each.seconds) >= 5 for each in CASCADES[60:90])
+    _, err = evaluated(
+        command, table(CASCADES[60:]), "--train", table(CASCADES[:90], "other.csv"), "--models", "lr"
+    )
+    assert shared and f"{shared} cascades are both trained on and scored" in err
+
+
+def test_unix_times_in_a_table_of_ages_are_named(command, tmp_path):
+    (tmp_path / "times.csv").write_text(f"cascade_id,seconds_since_post\na,{T0}\na,{T0 + 60}\n")
+    assert "`seconds_since_post` holds Unix times" in command("evaluate", "cascades", "times.csv").complaint
+
+
+@pytest.mark.parametrize(("posts_each_time", "partial"), [(1, 0), (30, 270)])
+def test_quiet_days_are_an_outage_only_in_a_file_that_would_have_filled_them(
+    command, tmp_path, posts_each_time, partial
+):
+    events = []
+    for n in range(10 * posts_each_time):
+        posted = T0 + n // posts_each_time * 48 * HOUR
+        events += [post(f"p{n}", posted), repost(f"p{n}", posted + 60, "u")]
+    (tmp_path / "log.jsonl").write_bytes(json_lines([*events, *passing(posted + 12 * HOUR)]))
+    result, _ = evaluated(command, "log.jsonl", "--horizon", "10h", "--at", "10m", "--models", "observed")
+    assert result["left_out"] == {"partial": partial, "too_young": 0}
 
 
 def test_events_split_by_posting_time_and_what_is_left_out_is_counted(command, recording):

@@ -11,7 +11,7 @@ import pytest
 
 from ripplecast_cli import evaluate_users
 from ripplecast_models.users import MODELS, NETWORKS, Training, networks
-from tests.harness import T0, delete, json_lines
+from tests.harness import T0, delete, json_lines, passing
 from tests.ingest.samples import v2_tweet, v2_user
 
 HOUR, DAY = 3600, 86_400
@@ -116,7 +116,7 @@ def test_the_papers_users_are_the_active_and_the_popular_of_the_whole_log(comman
         (routine(10), ["--window", "90m"], "whole number of hours"),
         (routine(10), ["--users", "paper", "--min-reactions", 999], "no user is active or popular"),
         (routine(1) + routine(10)[-1:], [], "no user is active in 5 windows"),
-        ([*routine(10), {"time": 0, "user": "a", "kind": "post"}], [], "stray date"),
+        ([*routine(10), *passing(0)], [], "over 25 years; look for a stray date"),
         ([delete("a", T0)], [], "no posts or reactions"),
     ],
 )
@@ -153,8 +153,9 @@ def test_a_dense_network_beyond_its_limit_says_whom_it_covers(command, log, monk
         ("follows.csv", b'\xef\xbb\xbffollower,followed\r\n"1", 2\r\n3,4\r\n3,stranger\r\n'),
         ("follows.tsv.gz", gzip.compress(b"1\t2\n3\t4\n", mtime=0)),
         ("follows.txt", b"# an edge list\n1  2\n\n3 4"),
+        ("follows.csv", b"1;2\n3;4\n"),
     ],
-    ids=["csv", "tsv", "spaces"],
+    ids=["csv", "tsv", "spaces", "semicolons"],
 )
 def test_a_follower_graph_reaches_the_model(command, log, tmp_path, monkeypatch, file, content):
     given, fit = [], MODELS["twmn"]
@@ -183,6 +184,26 @@ def test_a_follower_graph_reaches_the_model(command, log, tmp_path, monkeypatch,
 def test_a_bad_follower_graph_is_refused_in_one_line(command, log, tmp_path, file, content, cause):
     (tmp_path / file).write_bytes(content)
     assert cause in command("evaluate", "users", log(routine(10)), "--graph", file).complaint
+
+
+@pytest.mark.parametrize("time", [0, T0 - 365 * DAY, T0 + 365 * DAY])
+def test_a_stray_date_is_named_and_changes_no_score(command, log, time):
+    options = "--models", "mle,yesterday", "--json"
+    clean = command("evaluate", "users", log(routine(20)), *options)
+    stray = command(
+        "evaluate", "users", log([*routine(20), {"time": time, "user": "1", "kind": "post"}]), *options
+    )
+    assert (stray.status, stray.out) == (0, clean.out)
+    assert f"stray dates left out: 1, such as {datetime.fromtimestamp(time, UTC):%Y-%m-%d}" in stray.err
+
+
+def test_an_outage_is_noted_and_teaches_nothing(command, log, monkeypatch):
+    file = log([event for event in routine(30) if not 10 * DAY <= event["time"] - T0 < 20 * DAY])
+    assert "20 empty windows look like outages" in command("evaluate", "users", file, "--models", "mle").err
+    labels, fit = [], MODELS["habit"]
+    monkeypatch.setitem(MODELS, "habit", lambda past, how: labels.extend(past.labels) or fit(past, how))
+    assert command("train", "users", file, "--model", "habit", "--output", "habit.onnx").status == 0
+    assert labels == [*range(1, 19), *range(41, 59)]
 
 
 def test_describe_counts_the_active_and_the_popular(command, log):

@@ -55,15 +55,20 @@ def read_history(
     empty = Hour()
     hours = [by_hour.get(at, empty) for at in range(last - windows * length, last)]
     history = History(users, hours, length, _complete(windows, end, window, gaps))
-    down = _outages(history)
+    return Reading(history, windows - unlabel_outages(history))
+
+
+def unlabel_outages(history: History) -> int:
+    """Returns in how many windows the feed was down."""
+    down = outages(history)
     history.complete[down] = False
     # The windows on each side of an outage are only partly covered.
     history.complete[:-1][down[1:]] = False
     history.complete[1:][down[:-1]] = False
-    return Reading(history, windows - int(down.sum()))
+    return int(down.sum())
 
 
-def _outages(history: History) -> Flags:
+def outages(history: History) -> Flags:
     """Runs of empty windows that mean a feed was down: too long for a night, and too quiet for chance."""
     sizes = (
         np.array([len(hour.active) for hour in history.hours]).reshape(-1, history.window_hours).sum(axis=1)

@@ -95,12 +95,13 @@ class Assessment:
             reported = (int(counts.min()), int(counts.max())) if known else None
             yield self._reading(age, Evidence(bins, seen, gone, reported))
 
-    def example(self, reposts: Reposts) -> Example | None:
+    def example(self, reposts: Reposts, shortest_outage: float = 0.0) -> Example | None:
         """The cascade as a model may learn from it, or None if it was not watched whole."""
         horizon = self._coverage.horizon
         # It would seem to have died when the feed stopped.
         early_life = self.posted, self.posted + _EARLY_LIFE_IN_HORIZONS * horizon
-        cut_short = any(early_life[0] <= since < early_life[1] for since, _ in self._coverage.silences)
+        outages = (since for since, until in self._coverage.silences if until - since >= shortest_outage)
+        cut_short = any(early_life[0] <= since < early_life[1] for since in outages)
         if cut_short or self.present().partial:
             return None
         # Not its own age, which its reposts can carry past the clock: those that grew would mature first.

@@ -8,6 +8,7 @@ from ripplecast.forecasts import Forecast
 from ripplecast.keys import key
 from ripplecast.silences import ActiveDays, note_times, silences
 from ripplecast.store.sqlite import SqliteStore
+from ripplecast.times import DAY
 from ripplecast_models.cascades.examples import Example
 from ripplecast_seismic.assessment import Assessment
 from ripplecast_seismic.coverage import Coverage
@@ -16,6 +17,7 @@ from ripplecast_seismic.writer import CascadeWriter
 
 Progress = Callable[[int, int], None]
 BATCH = 256
+CASCADES_MISSED_IN_AN_OUTAGE = 20
 
 
 def forecast_events(
@@ -30,8 +32,11 @@ def event_examples(
     events: Sequence[Event], horizon: float, on_progress: Progress
 ) -> Iterator[Example | None]:
     """Every cascade as of the last event. None stands for one that is partial."""
+    # Among few cascades, quiet days are no outage. Taking them for one would keep only the long-lived.
+    days, cascades = {event.time // DAY for event in events}, {event.cascade for event in events}
+    shortest_outage = CASCADES_MISSED_IN_AN_OUTAGE * DAY * len(days) / max(len(cascades), 1)
     for queries, assessment in assess_events(events, horizon, on_progress):
-        yield assessment.example(queries.reposts(assessment))
+        yield assessment.example(queries.reposts(assessment), shortest_outage)
 
 
 def assess_events(

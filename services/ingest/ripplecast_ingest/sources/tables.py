@@ -21,6 +21,7 @@ from ripplecast_ingest.sources.columns import Table
 
 _NUMERIC_COLUMNS = ("time", "root_time", "seconds_since_post", "followers", "root_followers", "root_reposts")
 _ROOM_FOR_ROW_NUMBER = 16
+_NO_AGE_BUT_A_TIME = 3e8  # nearly ten years, or a day in 1979
 _TOTALS = ("total", "totals", "grand total", "sum")
 # Days since 1900, from 2000 to 2050, with the long fraction that a time of day gives.
 _SPREADSHEET_DAYS = (36_526, 54_789)
@@ -99,6 +100,8 @@ def read_cascade_rows(table: Table) -> dict[str, NDArray[np.float64]]:
         if name.lower() in _TOTALS and len(seconds) == 1 and seconds[0] > 0:
             table.reject(lines[columns["cascade_id"].index(name)], "a row of totals is not a cascade")
             del cascades[name]
+    if cascades and min(seconds.min() for seconds, _ in cascades.values()) > _NO_AGE_BUT_A_TIME:
+        raise BadFile("`seconds_since_post` holds Unix times: subtract the time of each cascade's post")
     return cascades
 
 
