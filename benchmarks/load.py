@@ -3,23 +3,36 @@
 import asyncio
 import itertools
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, closing
 
 CONNECTIONS = 64
 
 
-async def timed_requests(port: int, paths: Iterator[str], seconds: float, rest: float = 0.0) -> list[float]:
+@asynccontextmanager
+async def connected(port: int) -> AsyncIterator[Callable[[str], Awaitable[int]]]:
+    """Gives a function that gets a path, and returns the status."""
     reader, writer = await asyncio.open_connection("127.0.0.1", port, limit=2**20)
-    delays, end = [], time.perf_counter() + seconds
-    while (began := time.perf_counter()) < end:
-        writer.write(f"GET {next(paths)} HTTP/1.1\r\nhost: localhost\r\n\r\n".encode())
+
+    async def get(path: str) -> int:
+        writer.write(f"GET {path} HTTP/1.1\r\nhost: localhost\r\n\r\n".encode())
         head = await reader.readuntil(b"\r\n\r\n")
-        assert head.startswith(b"HTTP/1.1 200"), head
         await reader.readexactly(int(head.partition(b"content-length: ")[2].partition(b"\r")[0]))
-        delays.append(time.perf_counter() - began)
-        if rest:
-            await asyncio.sleep(rest)
-    writer.close()
+        return int(head[9:12])
+
+    with closing(writer):
+        yield get
+
+
+async def timed_requests(port: int, paths: Iterator[str], seconds: float, rest: float = 0.0) -> list[float]:
+    async with connected(port) as get:
+        delays, end = [], time.perf_counter() + seconds
+        while (began := time.perf_counter()) < end:
+            status = await get(next(paths))
+            assert status == 200, status
+            delays.append(time.perf_counter() - began)
+            if rest:
+                await asyncio.sleep(rest)
     return delays
 
 

@@ -6,8 +6,8 @@ it is sent until `GET` gives its forecast. They are looked for one at a time, so
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 
-import httpx
 import msgspec
 import numpy as np
 from aiokafka import AIOKafkaProducer
@@ -15,6 +15,7 @@ from aiokafka import AIOKafkaProducer
 from benchmarks import learned
 from benchmarks.bench import Bench, goal, report, report_rate
 from benchmarks.deployment import Deployment, deployed
+from benchmarks.load import connected
 from benchmarks.stream import Sender, as_json
 from ripplecast.events import Event
 
@@ -68,16 +69,13 @@ async def probe(deployment: Deployment, events: list[Event]) -> list[float]:
                     sent.put_nowait((root, time.monotonic()))
                 await sender.send(some)
 
-    async def watch(http: httpx.AsyncClient) -> float:
+    async def watch(get: Callable[[str], Awaitable[int]]) -> float:
         root, sent_at = await sent.get()
         async with asyncio.timeout(60):
-            while not (await http.get(f"/cascades/{root}/forecast")).is_success:  # noqa: ASYNC110
+            while await get(f"/cascades/{root}/forecast") != 200:  # noqa: ASYNC110
                 await asyncio.sleep(POLL_SECONDS)
         return time.monotonic() - sent_at
 
-    async with (
-        asyncio.TaskGroup() as tasks,
-        httpx.AsyncClient(base_url=deployment.api.url, timeout=60) as http,
-    ):
+    async with asyncio.TaskGroup() as tasks, connected(deployment.api.port) as get:
         tasks.create_task(send())
-        return [await watch(http) for _ in range(0, len(events), EVENTS_PER_PROBE)]
+        return [await watch(get) for _ in range(0, len(events), EVENTS_PER_PROBE)]
