@@ -9,6 +9,8 @@ MOST_RECORDS = 30_000
 MOST_BYTES = 16 * 2**20
 MOST_BYTES_IN_PARTITION = 4 * 2**20
 _BACKLOG_BYTES = 2**20
+# A few thousand events. A worker that finds fewer is keeping up, however long its last batch took.
+_SMALL_BYTES = 2**18
 
 
 class Gathering:
@@ -27,6 +29,10 @@ class Gathering:
             self.positions[number] = end
             self._bytes[number] += sum(map(len, filter(None, values)))
         self.is_trickling = self._bytes.total() - before < _BACKLOG_BYTES
+
+    @property
+    def is_small(self) -> bool:
+        return self._bytes.total() < _SMALL_BYTES
 
     @property
     def full(self) -> bool:

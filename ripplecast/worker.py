@@ -27,7 +27,7 @@ MOST_TICKS_PER_ROUND = 4
 ACKNOWLEDGE_EVERY = 2.0
 # A larger batch writes each cascade once for more events. So a busy worker goes on reading for a multiple of
 # the CPU that its last batches took, and for the longest time while the stream is far behind in any case.
-# One that has time to spare never waits.
+# One that is keeping up never waits.
 GATHERING_PER_WORK = 3
 LONGEST_GATHERING = 1.0
 FAR_BEHIND_RECORDS = 30_000
@@ -83,7 +83,7 @@ class Worker(Service):
         self._consumer: Consumer | None = None
         self._claims: dict[int, _Claim] = {}
         self._ticked_at = self._tick_cost = self._work_cost = self._acknowledged_at = 0.0
-        self._idle, self._far_behind = True, False
+        self._idle, self._keeping_up, self._far_behind = True, True, False
 
     def progressed_at(self) -> float:
         return min([super().progressed_at(), *(claim.progressed_at for claim in self._claims.values())])
@@ -105,7 +105,7 @@ class Worker(Service):
         self._claims = {number: claim for number, claim in self._claims.items() if number in assigned}
         if unclaimed := assigned - self._claims.keys():
             await self._claim(unclaimed)
-        rest = TICK if self._idle else max(TICK, WORK_PER_TICK * self._tick_cost)
+        rest = TICK if self._keeping_up else max(TICK, WORK_PER_TICK * self._tick_cost)
         if unclaimed or began - self._ticked_at >= rest:
             await self._tick(math.inf if unclaimed or self._idle else LONGEST_TICK)
         if self._claims.keys() != assigned:
@@ -126,9 +126,11 @@ class Worker(Service):
         patience = min(GATHERING_PER_WORK * (self._work_cost - SHORTEST_TURN), LONGEST_GATHERING)
         deadline = time.monotonic() + (LONGEST_GATHERING if self._far_behind else patience)
         gathering = Gathering(self._positions())
+        self._keeping_up = True
         while batches := await self._poll(consumer, gathering.positions):
             gathering.add(batches)
-            if gathering.full or time.monotonic() >= deadline:
+            self._keeping_up = gathering.is_small and not self._far_behind
+            if self._keeping_up or gathering.full or time.monotonic() >= deadline:
                 break
             if gathering.is_trickling:
                 await asyncio.sleep(SHORTEST_TURN)

@@ -99,3 +99,15 @@ async def test_a_poll_gets_all_that_has_arrived_since_the_last(counting):
     for _ in range(5):
         await counting.backend.log.append(record)
     assert await ends_after(1) == [6]
+
+
+@pytest.mark.parametrize(("size", "waits"), [(1, False), (2**18, True)])
+async def test_after_a_slow_batch_a_worker_waits_for_more_only_if_much_has_arrived(counting, size, waits):
+    polls = [[Batch(0, [bytes(size)], [0], 1)], [Batch(0, [b"later"], [1], 2)], []]
+
+    async def poll(consumer, positions):
+        return polls.pop(0)
+
+    counting._poll, counting._work_cost = poll, 10.0
+    (batch,) = await counting._gather(counting._consumer)
+    assert batch.end == (2 if waits else 1)
