@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ripplecast_models.users.habit.long_run import LOOK_BACK, LongRun
 from ripplecast_models.users.habit.neighbours import neighbour_features
@@ -59,7 +60,8 @@ def predict_with(
     """Each user's chance of reacting next. A file of the first release needs its `width` given."""
     columns = slice(width if width == SHORT_RUN_WIDTH else None)
     runs: list[Future[Probabilities]] = []
-    with ThreadPoolExecutor(1) as beside:  # a block is run while the next one's features are made
+    # A block is run while the next one's features are made. BLAS's own threads would only spin on that core.
+    with ThreadPoolExecutor(1) as beside, threadpool_limits(1, "blas"):
         for table in latest_features(past):
             wait(runs[-1:])  # or the blocks would pile up
             runs.append(beside.submit(run, table[:, columns]))
