@@ -2,12 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from ripplecast.clock import MAX_STEP, USERS_TO_CONFIRM
 from ripplecast.errors import RipplecastError
 from ripplecast.events import Event
 from ripplecast.times import DAY, HOUR, instant
@@ -15,7 +13,6 @@ from ripplecast_models.users.history import History, Hour
 
 # Every hour takes memory and every window time, and a longer log more likely holds a stray date.
 MAX_YEARS = 25
-STRAY_SHARE = 0.01
 
 
 class Prominent(NamedTuple):
@@ -38,19 +35,6 @@ def prominent_users(events: Sequence[Event], min_posts: int, min_reactions: int)
         {user for user, count in posts.items() if count >= min_posts},
         {user for user, count in received.items() if count >= min_reactions},
     )
-
-
-def split_strays(events: list[Event]) -> tuple[list[Event], list[Event]]:
-    """Of events in order of time: the log, and the few far before or after it that no clock would believe."""
-    steps = np.flatnonzero(np.diff([event.time for event in events]) > MAX_STEP) + 1
-    sound = [
-        (start, end)
-        for start, end in pairwise([0, *steps.tolist(), len(events)])
-        if end - start >= STRAY_SHARE * len(events)
-        or len({event.user for event in events[start:end]}) >= USERS_TO_CONFIRM
-    ] or [(0, len(events))]
-    start, end = sound[0][0], sound[-1][1]
-    return events[start:end], events[:start] + events[end:]
 
 
 def history_of(events: Sequence[Event], window: float) -> History:

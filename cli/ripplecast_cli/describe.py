@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ripplecast.event_history import prominent_users
-from ripplecast_cli.reading import read_activity
+from ripplecast_cli.activity_log import read_activity
 
 
 def print_description(paths: Sequence[Path], min_posts: int, min_reactions: int, as_json: bool) -> None:

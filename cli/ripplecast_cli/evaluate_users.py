@@ -12,8 +12,8 @@ from ripplecast.event_history import history_of, prominent_users
 from ripplecast.events import Event
 from ripplecast.settings import Settings
 from ripplecast.times import format_duration
+from ripplecast_cli.activity_log import read_activity
 from ripplecast_cli.follower_graph import read_follows
-from ripplecast_cli.reading import read_activity
 from ripplecast_cli.terminal import note, progress
 from ripplecast_models.runtime import ModelError
 from ripplecast_models.users import MODELS, NETWORKS, History, Training, networks, torch_installed

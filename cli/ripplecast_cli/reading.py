@@ -9,10 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ripplecast.errors import BadFile, RipplecastError
-from ripplecast.event_history import split_strays
-from ripplecast.events import Event
-from ripplecast.times import instant
-from ripplecast_cli.terminal import note, progress, report_rejections, tune_for_batches
+from ripplecast_cli.terminal import progress, report_rejections, tune_for_batches
 from ripplecast_ingest.sources import files
 
 STDIN = "-"
@@ -44,17 +41,3 @@ def read_files(paths: Sequence[Path]) -> files.Contents:
         raise RipplecastError(f"no record can be read; {first.source} line {first.line}: {first.reason}")
     report_rejections(parsed.rejected)
     return contents
-
-
-def read_activity(paths: Sequence[Path]) -> list[Event]:
-    """The posts and reactions, in order of time. There is at least one."""
-    events = [event for event in read_files(paths).parsed.events if event.kind != "delete"]
-    if not events:
-        raise RipplecastError("there are no posts or reactions; give events with a time, a user and a kind")
-    events, strays = split_strays(events)
-    if strays:
-        note(
-            f"stray dates left out: {len(strays):,}, such as {instant(strays[0].time):%Y-%m-%d}; "
-            f"the log runs from {instant(events[0].time):%Y-%m-%d} to {instant(events[-1].time):%Y-%m-%d}"
-        )
-    return events

@@ -11,8 +11,8 @@ from ripplecast.errors import RipplecastError, Stale
 from ripplecast.event_history import history_of
 from ripplecast.retraining import Inbox, needs_inbox
 from ripplecast.settings import Settings
+from ripplecast_cli.activity_log import read_activity
 from ripplecast_cli.follower_graph import read_follows
-from ripplecast_cli.reading import read_activity
 from ripplecast_cli.terminal import note, progress
 from ripplecast_models.runtime import ModelError
 from ripplecast_models.users import History, Training
