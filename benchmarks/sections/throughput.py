@@ -1,8 +1,11 @@
 """Events per CPU-second, from Kafka to the store. The broker's CPU is left out for everyone."""
 
+import redis
+
 from benchmarks import learned, peers
-from benchmarks.bench import Bench, report_multiple, report_rate
+from benchmarks.bench import Bench, report, report_multiple, report_rate
 from benchmarks.deployment import deployed
+from benchmarks.partition import stored_bytes
 from ripplecast.events import Event
 
 # Its cost grows with the cascades, so giving it only the start of the stream flatters it.
@@ -16,6 +19,8 @@ def run(bench: Bench) -> None:
         rest = deployment.warm_up(events)
         ours = bench.kafka_rate = report_rate("Ripplecast", len(rest), deployment.read_backlog(rest))
         learned.check_served(deployment.api)
+        with redis.Redis.from_url(deployment.redis.url) as client:
+            report("All of Redis, for each event", f"{stored_bytes(client) / len(events):.0f} bytes")
     topic, count, few = deployment.topic, len(events), round(len(events) * BASELINE_SHARE)
     report_rate("aiokafka and msgspec, only decoding", count, peers.bare_loop(bench, topic, count, Event))
     quix = report_rate("Quix Streams, only counting", count, peers.quix(bench, topic, count))
